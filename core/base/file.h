@@ -1,0 +1,33 @@
+/* Reading the small text files that people write, and finding them. */
+#ifndef CORE_BASE_FILE_H
+#define CORE_BASE_FILE_H
+
+#include "base/arena.h"
+
+/* Reads a file or pipe of at most `most_mib` MiB, and passes it through decode_text. */
+fwplan_status read_text_file(arena *memory, const char *path, size_t most_mib, const char **text,
+                             fwplan_error *error);
+
+/* Drops a byte-order mark, converts UTF-16, and refuses binary data. `name` is for messages. */
+fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
+                          const char **text, fwplan_error *error);
+
+bool path_exists(const char *path);
+bool is_directory(const char *path);
+
+/* Whether the text is spelt as a path: it starts with /, ./, ../ or ~. */
+bool starts_like_path(const char *text);
+
+const char *base_name(const char *path);
+const char *parent_directory(arena *memory, const char *path);
+
+/* Replaces a leading ~/ by the home directory, which no shell does in a file or after '='. */
+const char *expand_home(arena *memory, const char *path);
+
+/* A path that is written in `file`, where it is relative to that file's directory. */
+const char *path_beside(arena *memory, const char *file, const char *path);
+
+/* The names that end in `suffix`, sorted, without hidden ones. False, and errno, on failure. */
+bool list_directory(arena *memory, const char *directory, const char *suffix, list *names);
+
+#endif

@@ -1,0 +1,80 @@
+#include "base/json_text.h"
+
+#include "base/text.h"
+
+#include <string.h>
+
+/* json-c spends about 800 bytes on each object, so a megabyte of "{}," would take 250 MiB. */
+enum {
+    DEEPEST = 64,
+    MOST_CONTAINERS = 50000,
+    MOST_VALUES = 500000
+};
+
+static bool is_too_complex(const char *text)
+{
+    size_t containers = 0, values = 0;
+    for (; *text; text++) {
+        containers += *text == '{' || *text == '[';
+        values += *text == ',';
+    }
+    return containers > MOST_CONTAINERS || values > MOST_VALUES;
+}
+
+/* What a failed download leaves in place of a file. */
+static const char *impostor(const char *text)
+{
+    text += strspn(text, " \t\r\n");
+    if (!*text)
+        return "is empty";
+    if (*text == '<')
+        return "is a web page, not JSON: download the raw file";
+    if (starts_with(text, "version https://git-lfs"))
+        return "is a Git LFS pointer, not the file itself: run git lfs pull";
+    return NULL;
+}
+
+static fwplan_status refuse_at(const char *name, const char *text, size_t offset, const char *why,
+                               fwplan_error *error)
+{
+    size_t line = 1, column = 1;
+    for (size_t i = 0; i < offset && text[i]; i++) {
+        line += text[i] == '\n';
+        column = text[i] == '\n' ? 1 : column + 1;
+    }
+    return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s:%zu:%zu: malformed JSON: %s", name, line,
+                       column, why);
+}
+
+fwplan_status json_parse(const char *name, const char *text, json_object **value,
+                         fwplan_error *error)
+{
+    *value = NULL;
+    if (impostor(text))
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s %s", name, impostor(text));
+    if (is_too_complex(text))
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "%s is past the limit of %d objects and lists, or %d values", name,
+                           MOST_CONTAINERS, MOST_VALUES);
+    json_tokener *tokener = json_tokener_new_ex(DEEPEST);
+    if (!tokener)
+        return out_of_memory(error);
+    json_tokener_set_flags(tokener, JSON_TOKENER_STRICT | JSON_TOKENER_VALIDATE_UTF8);
+
+    /* With the terminator, so that json-c knows that no more is coming. */
+    *value = json_tokener_parse_ex(tokener, text, (int)strlen(text) + 1);
+    const enum json_tokener_error fault = json_tokener_get_error(tokener);
+    const size_t offset = json_tokener_get_parse_end(tokener);
+    json_tokener_free(tokener);
+    if (fault == json_tokener_success)
+        return FWPLAN_OK;
+    const char *why = offset >= strlen(text) ? "it ends too soon" : json_tokener_error_desc(fault);
+    return refuse_at(name, text, offset, why, error);
+}
+
+const char *json_text_member(json_object *object, const char *key)
+{
+    json_object *member = NULL;
+    json_object_object_get_ex(object, key, &member);
+    return json_object_is_type(member, json_type_string) ? json_object_get_string(member) : NULL;
+}

@@ -1,0 +1,17 @@
+/* Every JSON text is parsed here, through json-c. */
+#ifndef CORE_BASE_JSON_TEXT_H
+#define CORE_BASE_JSON_TEXT_H
+
+#include <fwplan/status.h>
+
+#include <json-c/json.h>
+
+/* Strict. JSON's null gives a null `*value`. Release it with json_object_put. `name` is for
+ * messages, which give the line and column. */
+fwplan_status json_parse(const char *name, const char *text, json_object **value,
+                         fwplan_error *error);
+
+/* The member if it is a string, else null. `object` may be null or no object. */
+const char *json_text_member(json_object *object, const char *key);
+
+#endif

@@ -1,0 +1,211 @@
+#include "host/config.h"
+
+#include "base/file.h"
+#include "base/names.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <dlfcn.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static const char ini_suffix[] = ".ini";
+
+static const char *environment(const char *name)
+{
+    const char *value = getenv(name);
+    return value && *value ? value : NULL;
+}
+
+static const char *resolved(arena *memory, const char *path)
+{
+    char *real = realpath(path, NULL);
+    path = arena_copy(memory, real ? real : path);
+    free(real);
+    return path;
+}
+
+/* Everything is found from the library's own place, so that an install can be moved. */
+static const char *library_directory(arena *memory)
+{
+    Dl_info library;
+    if (!dladdr(ini_suffix, &library) || !library.dli_fname)
+        return NULL;
+    return parent_directory(memory, resolved(memory, library.dli_fname));
+}
+
+static const char *user_directory(arena *memory)
+{
+    const char *base = environment("XDG_CONFIG_HOME");
+    if (base && *base == '/')
+        return arena_printf(memory, "%s/fwplan", base);
+    base = environment("HOME");
+    return base && *base == '/' ? arena_printf(memory, "%s/.config/fwplan", base) : NULL;
+}
+
+const char *plugin_of_section(const char *section)
+{
+    static const char prefix[] = "plugin.";
+    return strncasecmp(section, prefix, strlen(prefix)) == 0 ? section + strlen(prefix) : NULL;
+}
+
+bool is_plugin_section(const char *section)
+{
+    return same_name(section, "plugins") || plugin_of_section(section);
+}
+
+static fwplan_status add_config_file(arena *memory, config *settings, const char *path,
+                                     fwplan_error *error)
+{
+    static const char *const plugins_keys[] = {"dir", "disable", NULL};
+    static const char *const repeatable[] = {"dir", "disable", "set", NULL};
+    ini_file *file = LIST_NEW(memory, &settings->files, ini_file);
+    if (!file)
+        return out_of_memory(error);
+    fwplan_status status = ini_read(memory, path, repeatable, file, error);
+    for (size_t i = 0; !status && i < file->entries.count; i++) {
+        const ini_entry *entry = file->entries.items[i];
+        if (same_name(entry->section, "plugins"))
+            status = ini_check_key(entry, plugins_keys, error);
+    }
+    return status;
+}
+
+/* Adds every file of one directory's folder, also those that an earlier directory has. */
+static void add_data_files(arena *memory, const char *directory, const char *folder, list *files)
+{
+    list names;
+    directory = arena_printf(memory, "%s/%s", directory, folder);
+    list_directory(memory, directory, ini_suffix, &names);
+    for (size_t i = 0; i < names.count; i++) {
+        const char *name = names.items[i];
+        data_file *file = LIST_NEW(memory, files, data_file);
+        if (file)
+            *file = (data_file){arena_slice(memory, name, strlen(name) - strlen(ini_suffix)),
+                                arena_printf(memory, "%s/%s", directory, name)};
+    }
+}
+
+static list all_data_files(arena *memory, const config *settings, const char *folder)
+{
+    list files = {0};
+    for (size_t i = 0; i < settings->data_dirs.count; i++)
+        add_data_files(memory, settings->data_dirs.items[i], folder, &files);
+    return files;
+}
+
+static fwplan_status load_constants(arena *memory, config *settings, fwplan_error *error)
+{
+    const list files = all_data_files(memory, settings, "constants");
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < files.count; i++) {
+        const data_file *file = files.items[i];
+        ini_file *table = LIST_NEW(memory, &settings->constants, ini_file);
+        status = table ? ini_read(memory, file->path, NULL, table, error) : out_of_memory(error);
+    }
+    return status;
+}
+
+fwplan_status config_load(arena *memory, const char *user_file, config *settings,
+                          fwplan_error *error)
+{
+    const char *library = library_directory(memory);
+    if (!library)
+        return fwplan_fail(error, FWPLAN_FAILED, "cannot tell where libfwplan is installed");
+    const char *extra_data = environment("FWPLAN_DATA_DIR");
+    *settings = (config){.data_dirs = split(memory, extra_data ? extra_data : "", ":"),
+                         .install_plugin_dir = arena_printf(memory, "%s/fwplan", library)};
+
+    const char *system = environment("FWPLAN_SYSTEM_DIR");
+    const char *const homes[] = {
+        user_directory(memory), system ? system : FWPLAN_SYSTEM_DIR,
+        resolved(memory, arena_printf(memory, "%s/%s", library, FWPLAN_DATA_FROM_LIBRARY))};
+    fwplan_status status = FWPLAN_OK;
+    if (user_file)
+        status = add_config_file(memory, settings, expand_home(memory, user_file), error);
+    for (size_t i = 0; !status && i < COUNT_OF(homes); i++) {
+        if (!homes[i])
+            continue;
+        list_add(memory, &settings->data_dirs, homes[i]);
+        const char *path = arena_printf(memory, "%s/fwplan.ini", homes[i]);
+        const bool is_replaced = i == 0 && user_file;
+        if (!is_replaced && path_exists(path))
+            status = add_config_file(memory, settings, path, error);
+    }
+    return status ? status : load_constants(memory, settings, error);
+}
+
+list config_plugin_entries(arena *memory, const config *settings, const char *key)
+{
+    list found = {0};
+    for (size_t f = 0; f < settings->files.count; f++) {
+        const ini_file *file = settings->files.items[f];
+        for (size_t i = 0; i < file->entries.count; i++) {
+            const ini_entry *entry = file->entries.items[i];
+            if (entry->key && same_name(entry->section, "plugins") && same_name(entry->key, key))
+                list_add(memory, &found, entry);
+        }
+    }
+    return found;
+}
+
+const char *config_plugin_setting(const config *settings, const char *plugin, const char *key)
+{
+    char section[128];
+    snprintf(section, sizeof section, "plugin.%s", plugin);
+    for (size_t i = 0; i < settings->files.count; i++) {
+        const ini_entry *entry = ini_find(settings->files.items[i], section, key);
+        if (entry)
+            return entry->value;
+    }
+    return NULL;
+}
+
+fwplan_status config_constant(const config *settings, const char *table, const char *section,
+                              const char *key, double *value, fwplan_error *error)
+{
+    char file_name[128];
+    snprintf(file_name, sizeof file_name, "%s%s", table, ini_suffix);
+    for (size_t i = 0; i < settings->constants.count; i++) {
+        const ini_file *file = settings->constants.items[i];
+        if (!same_name(base_name(file->path), file_name))
+            continue;
+        const ini_entry *entry = ini_find(file, section, key);
+        entry = entry ? entry : ini_find(file, "default", key);
+        if (entry) {
+            const char *fault = parse_real(entry->value, value);
+            return fault ? ini_refuse(entry, fault, error) : FWPLAN_OK;
+        }
+    }
+    return fwplan_fail(error, FWPLAN_NOT_FOUND, "no data directory has %s in constants/%s", key,
+                       file_name);
+}
+
+list data_files(arena *memory, const config *settings, const char *folder)
+{
+    const list all = all_data_files(memory, settings, folder);
+    list firsts = {0};
+    for (size_t i = 0; i < all.count; i++)
+        if (!data_file_named(&firsts, ((const data_file *)all.items[i])->name))
+            list_add(memory, &firsts, all.items[i]);
+    return firsts;
+}
+
+const data_file *data_file_named(const list *files, const char *name)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const data_file *file = files->items[i];
+        if (same_name(file->name, name))
+            return file;
+    }
+    return NULL;
+}
+
+list data_file_names(arena *memory, const list *files)
+{
+    list names = {0};
+    for (size_t i = 0; i < files->count; i++)
+        list_add(memory, &names, ((const data_file *)files->items[i])->name);
+    return names;
+}

@@ -1,0 +1,56 @@
+#include "host/object_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdint.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#if defined(__ELF__)
+#include <link.h>
+
+static const char *content_fault(int file, uint64_t size)
+{
+    static const char cut_short[] = "the file is cut short";
+    ElfW(Ehdr) header;
+    const ssize_t got = pread(file, &header, sizeof header, 0);
+    if (got < SELFMAG || memcmp(header.e_ident, ELFMAG, SELFMAG) != 0)
+        return "it is not a shared object";
+    if (got != (ssize_t)sizeof header)
+        return cut_short;
+    if (header.e_phentsize != sizeof(ElfW(Phdr)))
+        return "it is not a shared object for this kind of machine";
+    for (size_t i = 0; i < header.e_phnum; i++) {
+        ElfW(Phdr) segment;
+        const off_t offset = (off_t)(header.e_phoff + i * sizeof segment);
+        if (pread(file, &segment, sizeof segment, offset) != (ssize_t)sizeof segment ||
+            segment.p_filesz > size || segment.p_offset > size - segment.p_filesz)
+            return cut_short;
+    }
+    return NULL;
+}
+#else
+static const char *content_fault(int file, uint64_t size)
+{
+    (void)file;
+    return size ? NULL : "it is not a shared object";
+}
+#endif
+
+const char *object_file_fault(const char *path)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return strerror(errno);
+    struct stat facts;
+    const char *fault;
+    if (fstat(file, &facts) || !S_ISREG(facts.st_mode))
+        fault = "it is not a regular file";
+    else if (facts.st_mode & S_IWOTH)
+        fault = "anyone can write to it (chmod o-w)";
+    else
+        fault = content_fault(file, (uint64_t)facts.st_size);
+    close(file);
+    return fault;
+}

@@ -1,0 +1,40 @@
+/* The expressions of a family file, which are spelt as in Python, with ?? for "unless null".
+ * docs/families.md has the grammar. */
+#ifndef CORE_MODEL_EXPRESSION_H
+#define CORE_MODEL_EXPRESSION_H
+
+#include "base/arena.h"
+
+#include <json-c/json.h>
+#include <stdint.h>
+
+typedef enum term_kind {
+    TERM_NULL,
+    TERM_NUMBER, /* false and true are 0 and 1 */
+    TERM_TEXT,
+    TERM_LIST
+} term_kind;
+
+typedef struct term {
+    term_kind kind;
+    int64_t number;
+    const char *text;
+    json_object *items;
+    const char *key; /* the config key that it came from unchanged, for messages; or null */
+} term;
+
+/* Null, a whole number, a switch, a text or a list; false for anything else. */
+bool term_from_json(json_object *json, term *result);
+
+/* "hidden_size = 4096", or just "4096". */
+const char *term_in_words(arena *memory, term of);
+
+typedef struct expression expression;
+
+/* `names` ends in a null, and gives each name its index in the `values` of `evaluate`. */
+fwplan_status compile(arena *memory, const char *text, const char *const *names,
+                      const expression **compiled, fwplan_error *error);
+fwplan_status evaluate(arena *memory, const expression *compiled, const term *values, term *result,
+                       fwplan_error *error);
+
+#endif

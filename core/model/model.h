@@ -1,0 +1,77 @@
+/* From what the user calls a model to the one description of it. */
+#ifndef CORE_MODEL_MODEL_H
+#define CORE_MODEL_MODEL_H
+
+#include "host/loader.h"
+#include "model/builder.h"
+
+#include <json-c/json.h>
+
+typedef struct model_request {
+    arena *memory;
+    const plugin_host *host;
+    const char *name;           /* MODEL, or null */
+    uint64_t parameters;        /* --params, or 0 */
+    uint64_t active_parameters; /* --active-params, or 0 */
+    list overrides;             /* each --set, as "KEY=VALUE" */
+    bool offline;
+    list *warnings;
+    list *assumptions;
+} model_request;
+
+/* find.c. An error may blame "params", "active-params" or "set". */
+fwplan_status find_model(const model_request *request, fwplan_model *model, fwplan_error *error);
+
+/* config_reader.c. Both need the model's name to be set. `origin` names the config in messages.
+ * The first changes `json`. */
+fwplan_status model_from_config(const model_request *request, const char *origin, json_object *json,
+                                fwplan_model *model, fwplan_error *error);
+fwplan_status model_from_config_text(const model_request *request, const char *origin,
+                                     const char *text, fwplan_model *model, fwplan_error *error);
+
+/* Sets a key from a text that is JSON, or else is taken as a string. */
+fwplan_status set_config_key(json_object *json, const char *key, const char *text,
+                             fwplan_error *error);
+
+enum {
+    MOST_CONFIG_MIB = 16
+};
+
+/* storage.c: how the checkpoint holds its weights, from dtype and quantization_config. */
+void read_storage(const model_request *request, json_object *json, model_shape *shape);
+
+/* preset.c */
+typedef struct preset {
+    const char *name;
+    list hub_ids;
+    ini_file file;
+} preset;
+
+fwplan_status read_preset(arena *memory, const data_file *file, preset *read, fwplan_error *error);
+fwplan_status model_from_preset(const model_request *request, const preset *from,
+                                fwplan_model *model, fwplan_error *error);
+
+/* By the preset's own name, however it is spaced. FWPLAN_NOT_FOUND leaves `error` alone. */
+fwplan_status find_preset(const model_request *request, preset *found, fwplan_error *error);
+fwplan_status find_preset_by_hub_id(const model_request *request, preset *found,
+                                    fwplan_error *error);
+
+/* remote.c. FWPLAN_NOT_FOUND if no source plugin has the model. */
+fwplan_status model_from_source(const model_request *request, fwplan_model *model,
+                                fwplan_error *error);
+
+/* size_in_name.c */
+typedef struct stated_size {
+    uint64_t parameters; /* 0 if the name states none */
+    uint64_t active_parameters;
+    bool is_upper_bound; /* "8x7B": the experts share their attention */
+    bool is_speech_model;
+} stated_size;
+
+stated_size size_in_name(const char *name);
+
+/* typical.c. The table of weights sums to exactly `parameters`, which is at least a million. */
+fwplan_status model_from_size(arena *memory, uint64_t parameters, uint64_t active_parameters,
+                              fwplan_model *model, fwplan_error *error);
+
+#endif

@@ -1,0 +1,221 @@
+/* Reads one device file. docs/configuration.md lists its keys. */
+#include "device/device.h"
+
+#include "base/names.h"
+#include "base/number.h"
+#include "base/text.h"
+
+#include <string.h>
+
+typedef enum field_kind {
+    FIELD_CHARS, /* an array in fwplan_device */
+    FIELD_TEXT,
+    FIELD_REAL,
+    FIELD_COUNT,
+    FIELD_BYTES,
+    FIELD_DTYPES,
+    FIELD_TYPE,
+    FIELD_UNIFIED,
+    FIELD_UNITS
+} field_kind;
+
+typedef struct field {
+    const char *key;
+    field_kind kind;
+    size_t offset;
+    size_t size;
+} field;
+
+#define FIELD(key, kind, member)                                                       \
+    {                                                                                  \
+        key, kind, offsetof(device_entry, member), sizeof(((device_entry *)0)->member) \
+    }
+
+static const field fields[] = {
+    FIELD("name", FIELD_CHARS, device.name),
+    FIELD("aliases", FIELD_TEXT, aliases),
+    FIELD("type", FIELD_TYPE, device.type),
+    FIELD("vendor", FIELD_CHARS, device.vendor),
+    FIELD("backend", FIELD_CHARS, device.backend),
+    FIELD("comm_backend", FIELD_CHARS, device.comm_backend),
+    FIELD("architecture", FIELD_CHARS, device.architecture),
+    FIELD("compute_capability", FIELD_CHARS, device.compute_capability),
+    FIELD("compute_units", FIELD_UNITS, device.compute_units),
+    FIELD("memory", FIELD_BYTES, device.memory_bytes),
+    FIELD("memory_basis", FIELD_TEXT, memory_basis),
+    FIELD("unified", FIELD_UNIFIED, device.flags),
+    FIELD("bandwidth_gbps", FIELD_REAL, device.bandwidth_gbps),
+    FIELD("dtypes", FIELD_DTYPES, device.dtypes),
+    FIELD("compute_dtype", FIELD_DTYPES, device.compute_dtype),
+    FIELD("fp32_tflops", FIELD_REAL, device.fp32_tflops),
+    FIELD("fp16_tflops", FIELD_REAL, device.fp16_tflops),
+    FIELD("bf16_tflops", FIELD_REAL, device.bf16_tflops),
+    FIELD("fp8_tflops", FIELD_REAL, device.fp8_tflops),
+    FIELD("fp4_tflops", FIELD_REAL, device.fp4_tflops),
+    FIELD("measured_bf16_tflops", FIELD_REAL, device.measured_bf16_tflops),
+    FIELD("measured_fp8_tflops", FIELD_REAL, device.measured_fp8_tflops),
+    FIELD("link", FIELD_CHARS, device.link),
+    FIELD("link_gbps", FIELD_REAL, device.link_gbps),
+    FIELD("devices_per_node", FIELD_COUNT, device.devices_per_node),
+    FIELD("network_gbit", FIELD_REAL, device.network_gbit),
+    FIELD("tdp_w", FIELD_REAL, device.tdp_watts),
+    FIELD("usd_per_hour", FIELD_REAL, device.usd_per_hour),
+    FIELD("usd_low", FIELD_REAL, usd_low),
+    FIELD("usd_high", FIELD_REAL, usd_high),
+    FIELD("price_date", FIELD_TEXT, price_date),
+    FIELD("source", FIELD_TEXT, source),
+    FIELD("note", FIELD_TEXT, note),
+};
+
+/* In the order of their bits in fwplan_dtype. */
+static const char *const dtype_names[] = {"fp32", "fp16", "bf16", "fp8", "fp4", NULL};
+
+const char *dtype_name(uint32_t dtype)
+{
+    for (uint32_t bit = 0; dtype_names[bit]; bit++)
+        if (dtype == 1U << bit)
+            return dtype_names[bit];
+    return NULL;
+}
+
+static const char *read_dtypes(arena *memory, const char *text, uint32_t *mask)
+{
+    const list names = split(memory, text, ", \t");
+    for (size_t i = 0; i < names.count; i++) {
+        const int bit = name_index(names.items[i], dtype_names);
+        if (bit < 0)
+            return "is not fp32, fp16, bf16, fp8 or fp4";
+        *mask |= 1U << bit;
+    }
+    return NULL;
+}
+
+static const char *read_real(const char *text, double *real)
+{
+    const char *fault = parse_real(text, real);
+    if (!fault && (*real < 1e-6 || *real > 1e9))
+        return *real < 1 ? "is not positive; leave out what is unknown" : "is too large";
+    return fault;
+}
+
+static const char *read_count(const char *text, uint64_t most, uint64_t *count)
+{
+    const char *fault = parse_whole(text, FWPLAN_COUNT, count);
+    if (!fault && (*count == 0 || *count > most))
+        return *count ? "is too large" : "is not positive; leave out what is unknown";
+    return fault;
+}
+
+static const char *read_memory(const char *text, uint64_t *bytes)
+{
+    const char *fault = parse_whole(text, FWPLAN_BYTES, bytes);
+    if (!fault && (*bytes < FWPLAN_MIB || *bytes > FWPLAN_GIB * FWPLAN_MIB))
+        return "is not between 1MiB and 1024TiB; write the unit, as in 24GiB";
+    return fault;
+}
+
+/* Returns null, or what is wrong with the text. */
+static const char *read_field(arena *memory, const field *known, const char *text, void *to)
+{
+    static const char *const types[] = {
+        [FWPLAN_DEVICE_ACCELERATOR] = "accelerator", [FWPLAN_DEVICE_CPU] = "cpu", NULL};
+    uint64_t count = 0;
+    bool is_on;
+    const char *fault = NULL;
+    switch (known->kind) {
+    case FIELD_CHARS:
+        if (strlen(text) >= known->size)
+            return arena_printf(memory, "is longer than %zu bytes", known->size - 1);
+        memcpy(to, text, strlen(text) + 1);
+        break;
+    case FIELD_TEXT:
+        *(const char **)to = text;
+        break;
+    case FIELD_REAL:
+        return read_real(text, to);
+    case FIELD_COUNT:
+        return read_count(text, 65536, to);
+    case FIELD_UNITS:
+        fault = read_count(text, UINT32_MAX, &count);
+        *(uint32_t *)to = (uint32_t)count;
+        break;
+    case FIELD_BYTES:
+        return read_memory(text, to);
+    case FIELD_DTYPES:
+        return read_dtypes(memory, text, to);
+    case FIELD_TYPE:
+        if (name_index(text, types) < 0)
+            return "is neither accelerator nor cpu";
+        *(uint32_t *)to = (uint32_t)name_index(text, types);
+        break;
+    case FIELD_UNIFIED:
+        fault = parse_switch(text, &is_on);
+        *(uint32_t *)to |= is_on ? FWPLAN_DEVICE_UNIFIED : 0U;
+        break;
+    }
+    return fault;
+}
+
+static fwplan_status read_entry(arena *memory, const ini_entry *line, device_entry *entry,
+                                fwplan_error *error)
+{
+    static const char *const sections[] = {"device", NULL};
+    if (*line->section && ini_check_section(line, sections, error))
+        return FWPLAN_BAD_INPUT;
+    if (!line->key)
+        return FWPLAN_OK;
+    const char *keys[COUNT_OF(fields) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(fields); i++)
+        keys[i] = fields[i].key;
+    const int index = name_index(line->key, keys);
+    if (index < 0)
+        return ini_check_key(line, keys, error);
+    const field *known = &fields[index];
+    const char *fault =
+        *line->value ? read_field(memory, known, line->value, (char *)entry + known->offset) : NULL;
+    if (!fault && entry->device.compute_dtype && !dtype_name(entry->device.compute_dtype))
+        fault = "names more than one type";
+    return fault ? ini_refuse(line, fault, error) : FWPLAN_OK;
+}
+
+/* A rate proves its type. The compute type is bf16 where an accelerator has it, else fp16. */
+static void derive_types(fwplan_device *device)
+{
+    const double rates[] = {device->fp32_tflops, device->fp16_tflops, device->bf16_tflops,
+                            device->fp8_tflops, device->fp4_tflops};
+    for (uint32_t bit = 0; bit < COUNT_OF(rates); bit++)
+        device->dtypes |= rates[bit] > 0 ? 1U << bit : 0;
+    if (!device->compute_dtype && device->type == FWPLAN_DEVICE_CPU)
+        device->compute_dtype = FWPLAN_FP32;
+    if (!device->compute_dtype)
+        device->compute_dtype = device->dtypes & FWPLAN_BF16 ? FWPLAN_BF16 : FWPLAN_FP16;
+    device->dtypes |= FWPLAN_FP32 | device->compute_dtype;
+}
+
+fwplan_status read_device_file(arena *memory, const char *id, const char *path,
+                               device_entry **entry, fwplan_error *error)
+{
+    *entry = ARENA_NEW(memory, device_entry, 1);
+    if (!*entry)
+        return out_of_memory(error);
+    ini_file file;
+    fwplan_status status = ini_read(memory, path, NULL, &file, error);
+    for (size_t i = 0; !status && i < file.entries.count; i++)
+        status = read_entry(memory, file.entries.items[i], *entry, error);
+    if (status)
+        return status;
+
+    fwplan_device *device = &(*entry)->device;
+    if (!device->memory_bytes)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s lacks a line such as memory = 24GiB", path);
+    if (strlen(id) >= sizeof device->id)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "the name of %s is longer than %zu bytes", path,
+                           sizeof device->id - 1);
+    device->size = FWPLAN_DEVICE_SIZE;
+    snprintf(device->id, sizeof device->id, "%s", id);
+    if (!*device->name)
+        snprintf(device->name, sizeof device->name, "%s", id);
+    device->available_bytes = device->memory_bytes;
+    derive_types(device);
+    return FWPLAN_OK;
+}

@@ -1,0 +1,96 @@
+/* From the value of --device to a device. */
+#include "device/device.h"
+
+#include "base/file.h"
+#include "base/names.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static fwplan_status find_in_file(arena *memory, const char *path, const device_entry **entry,
+                                  fwplan_error *error)
+{
+    const char *id = base_name(path);
+    if (ends_with_any_case(id, ".ini"))
+        id = arena_slice(memory, id, strlen(id) - strlen(".ini"));
+    device_entry *read;
+    const fwplan_status status =
+        read_device_file(memory, id, expand_home(memory, path), &read, error);
+    *entry = read;
+    return status;
+}
+
+/* Of devices that are equally preferred, the one with the most memory to spare. */
+static const device_entry *best_of(const list *devices)
+{
+    const device_entry *best = devices->items[0];
+    for (size_t i = 1; i < devices->count; i++) {
+        const device_entry *each = devices->items[i];
+        if (each->device.type == best->device.type && each->preference == best->preference &&
+            each->device.available_bytes > best->device.available_bytes)
+            best = each;
+    }
+    return best;
+}
+
+static fwplan_status find_best(device_finder *finder, const device_entry **entry,
+                               fwplan_error *error)
+{
+    const list *devices;
+    const fwplan_status status = local_devices(finder, &devices, error);
+    if (status)
+        return status;
+    if (devices->count == 0) {
+        fwplan_fail(error, FWPLAN_FAILED, "no device plugin sees a device in this machine");
+        fwplan_hint(error, "name one, as in --device h100; fwplan plugins says what loaded");
+        return FWPLAN_FAILED;
+    }
+    *entry = best_of(devices);
+    if ((*entry)->device.type == FWPLAN_DEVICE_CPU)
+        list_add_once(finder->memory, finder->warnings,
+                      "No device plugin sees an accelerator, so this plan is for the CPU. Name "
+                      "another device, as in --device rtx-4090.");
+    return FWPLAN_OK;
+}
+
+static fwplan_status find_local(device_finder *finder, const char *name, const device_entry **entry,
+                                fwplan_error *error)
+{
+    const list *devices;
+    const fwplan_status status = local_devices(finder, &devices, error);
+    if (status)
+        return status;
+    list ids = {0};
+    for (size_t i = 0; i < devices->count; i++) {
+        *entry = devices->items[i];
+        if (same_name(name, (*entry)->device.id) || same_name(name, (*entry)->device.backend))
+            return FWPLAN_OK;
+        list_add(finder->memory, &ids, (*entry)->device.id);
+    }
+    list_add(finder->memory, &ids, "a name from fwplan devices --catalog");
+    fwplan_refuse(error, "device", "is not among the devices that the plugins see in this machine");
+    fwplan_hint(error, "use %s", in_words(finder->memory, list_texts(&ids), "or"));
+    return FWPLAN_BAD_INPUT;
+}
+
+static bool names_a_device_plugin(const plugin_host *host, const char *name)
+{
+    for (size_t i = 0; i < host->files.count; i++) {
+        const plugin_file *file = host->files.items[i];
+        if (file->kind == FWPLAN_PLUGIN_DEVICE && same_name(file->name, name))
+            return true;
+    }
+    return false;
+}
+
+fwplan_status find_device(device_finder *finder, const char *name, const device_entry **entry,
+                          fwplan_error *error)
+{
+    if (same_name(name, "auto"))
+        return find_best(finder, entry, error);
+    if (starts_like_path(name) || strchr(name, '/') || ends_with_any_case(name, ".ini"))
+        return find_in_file(finder->memory, name, entry, error);
+    if (strchr(name, ':') || names_a_device_plugin(finder->host, name))
+        return find_local(finder, name, entry, error);
+    return find_in_catalogue(finder, name, entry, error);
+}

@@ -1,0 +1,170 @@
+/* getopt_long needs its whole table before it starts, and here plugins add to the table after
+ * some flags have been read. */
+#include "cli.h"
+
+#include <ctype.h>
+#include <string.h>
+
+typedef struct flag {
+    char name[256];
+    const char *value; /* after '=', or null */
+} flag;
+
+static bool is_flag(const char *word)
+{
+    return word[0] == '-' && word[1] == '-';
+}
+
+static bool ends_flags(const char *word)
+{
+    return strcmp(word, "--") == 0;
+}
+
+/* The name comes out in lower case, with '-' for '_'. */
+static flag split_flag(const char *word)
+{
+    flag parts = {0};
+    size_t length = 0;
+    for (word += 2; *word && *word != '='; word++)
+        if (length + 1 < sizeof parts.name)
+            parts.name[length++] = (char)(*word == '_' ? '-' : tolower((unsigned char)*word));
+    parts.value = *word ? word + 1 : NULL;
+    return parts;
+}
+
+static bool is_called(const flag *given, const char *name)
+{
+    return strcmp(given->name, name) == 0;
+}
+
+/* Takes the next word as the value, unless the flag came with one. */
+static fwplan_status take_value(char *const **words, flag *given, fwplan_error *error)
+{
+    const char *next = (*words)[1];
+    if (!given->value && next && !is_flag(next)) {
+        given->value = next;
+        ++*words;
+    }
+    if (given->value && *given->value)
+        return FWPLAN_OK;
+    given->value = "";
+    return fwplan_fail(error, FWPLAN_BAD_INPUT, "--%s needs a value", given->name);
+}
+
+static fwplan_status refuse_value(const flag *given, fwplan_error *error)
+{
+    return given->value ? fwplan_fail(error, FWPLAN_BAD_INPUT, "--%s takes no value", given->name)
+                        : FWPLAN_OK;
+}
+
+fwplan_status read_setup(char *const *words, const char **directories, fwplan_setup *setup,
+                         fwplan_error *error)
+{
+    fwplan_status status = FWPLAN_OK;
+    setup->plugin_dirs = directories;
+    for (; !status && *words && !ends_flags(*words); words++) {
+        if (!is_flag(*words))
+            continue;
+        flag given = split_flag(*words);
+        if (is_called(&given, "plugins-dir")) {
+            status = take_value(&words, &given, error);
+            *directories++ = given.value;
+        } else if (is_called(&given, "config")) {
+            status = take_value(&words, &given, error);
+            setup->config_file = given.value;
+        } else if (is_called(&given, "no-default-plugins")) {
+            status = refuse_value(&given, error);
+            setup->no_default_plugins = true;
+        }
+    }
+    *directories = NULL;
+    return status;
+}
+
+static fwplan_status apply_flag(const flag *given, fwplan_job *job, invocation *asked,
+                                fwplan_error *error)
+{
+    if (is_called(given, "help") || is_called(given, "version")) {
+        *(is_called(given, "help") ? &asked->wants_help : &asked->wants_version) = true;
+        return refuse_value(given, error);
+    }
+    if (is_called(given, "output")) {
+        asked->output = strcmp(given->value, "-") == 0 ? NULL : given->value;
+        return FWPLAN_OK;
+    }
+    if (is_called(given, "job")) {
+        asked->job_file = given->value;
+        return fwplan_job_read(job, given->value, error);
+    }
+    if (is_called(given, "plugins-dir") || is_called(given, "config") ||
+        is_called(given, "no-default-plugins"))
+        return FWPLAN_OK;
+    return fwplan_job_set(job, given->name, given->value ? given->value : "on", error);
+}
+
+static fwplan_status read_flag(char *const **words, const fwplan_session *session, fwplan_job *job,
+                               invocation *asked, fwplan_error *error)
+{
+    flag given = split_flag(**words);
+    const fwplan_option *option;
+    fwplan_status status = fwplan_find_option(session, given.name, &option, error);
+    if (status)
+        return status;
+    if (!(option->flags & FWPLAN_OPTION_BARE) && (status = take_value(words, &given, error))) {
+        fwplan_hint(error, "%s",
+                    option->type == FWPLAN_SWITCH ? "write on or off"
+                    : option->help                ? option->help
+                                                  : "");
+        return status;
+    }
+    return apply_flag(&given, job, asked, error);
+}
+
+static fwplan_status read_operand(const char *word, const char **model, fwplan_job *job,
+                                  invocation *asked, fwplan_error *error)
+{
+    if (!asked->command) {
+        asked->wants_help |= strcmp(word, "help") == 0;
+        asked->command = command_named(word);
+        if (asked->command || asked->wants_help)
+            return FWPLAN_OK;
+        asked->command = commands;
+        if (refuse_misspelt_command(word, error))
+            return FWPLAN_BAD_INPUT;
+    }
+    if (!*asked->command->operands)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "fwplan %s takes no argument, but got %.200s",
+                           asked->command->name, word);
+    if (*model) {
+        fwplan_fail(error, FWPLAN_BAD_INPUT, "one model is expected, but got %.200s and %.200s",
+                    *model, word);
+        fwplan_hint(error, "quote a value that has spaces; fwplan --help lists the commands");
+        return FWPLAN_BAD_INPUT;
+    }
+    *model = word;
+    return fwplan_job_set(job, "model", word, error);
+}
+
+fwplan_status read_arguments(char *const *words, const fwplan_session *session, fwplan_job *job,
+                             invocation *asked, fwplan_error *error)
+{
+    const char *model = NULL;
+    bool takes_flags = true;
+    fwplan_status status = FWPLAN_OK;
+    for (; !status && *words; words++) {
+        if (!takes_flags || **words != '-') {
+            status = read_operand(*words, &model, job, asked, error);
+        } else if (ends_flags(*words)) {
+            takes_flags = false;
+        } else if (is_flag(*words)) {
+            status = read_flag(&words, session, job, asked, error);
+        } else if (strcmp(*words, "-h") == 0) {
+            asked->wants_help = true;
+        } else {
+            status = fwplan_fail(error, FWPLAN_BAD_INPUT, "unknown option %.200s", *words);
+            fwplan_hint(error, "options start with two hyphens; fwplan --help lists them");
+        }
+    }
+    asked->command = asked->command ? asked->command : commands;
+    return status;
+}

@@ -1,0 +1,48 @@
+/* The command line: a client of libfwplan that sees only its public headers. */
+#ifndef CLI_H
+#define CLI_H
+
+#include <fwplan/fwplan.h>
+
+typedef struct command {
+    const char *name;
+    const char *operands; /* for the usage; a command with none takes no MODEL */
+    const char *summary;
+    fwplan_status (*answer)(const fwplan_job *job, fwplan_report **report, fwplan_error *error);
+} command;
+
+/* commands.c. Ends in an entry without a name; the first is the default. */
+extern const command commands[];
+const command *command_named(const char *name);
+
+/* A bare word that is a near miss of a command is far more likely that than a model. */
+fwplan_status refuse_misspelt_command(const char *word, fwplan_error *error);
+
+/* The caller frees it. Null when memory runs out. */
+char *usage_text(void);
+
+typedef struct invocation {
+    const command *command;
+    const char *output;
+    const char *job_file;
+    bool wants_help;
+    bool wants_version;
+} invocation;
+
+/* arguments.c. The flags that choose plugins are read first, since plugins declare the others.
+ * `directories` has room for as many entries as there are words, and one more. */
+fwplan_status read_setup(char *const *words, const char **directories, fwplan_setup *setup,
+                         fwplan_error *error);
+fwplan_status read_arguments(char *const *words, const fwplan_session *session, fwplan_job *job,
+                             invocation *asked, fwplan_error *error);
+
+/* output.c. A null `path` is the standard output. */
+fwplan_status write_output(const char *path, const char *text, fwplan_error *error);
+bool is_same_file(const char *a, const char *b);
+
+/* terminal.c */
+fwplan_style style_for(const char *format, const char *path);
+void print_message(const char *lead, const char *message);
+void print_error(const fwplan_error *error);
+
+#endif

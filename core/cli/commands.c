@@ -1,0 +1,62 @@
+/* Each command is one call of the library, so they are rows of a table. */
+#include "cli.h"
+
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+const command commands[] = {
+    {"plan", "MODEL", "Will it fit, with which settings, and at what cost?", fwplan_plan},
+    {"model", "MODEL", "What the model is; or, with --presets, the known ones",
+     fwplan_describe_model},
+    {"devices", "", "What is in this machine; or, with --catalog, by name", fwplan_list_devices},
+    {"plugins", "", "What loaded, what did not, and why", fwplan_list_plugins},
+    {0},
+};
+
+enum {
+    COMMANDS = sizeof commands / sizeof commands[0] - 1
+};
+
+const command *command_named(const char *name)
+{
+    for (const command *each = commands; each->name; each++)
+        if (strcasecmp(each->name, name) == 0)
+            return each;
+    return NULL;
+}
+
+fwplan_status refuse_misspelt_command(const char *word, fwplan_error *error)
+{
+    const char *names[COMMANDS + 1] = {0};
+    for (size_t i = 0; i < COMMANDS; i++)
+        names[i] = commands[i].name;
+    const char *nearest = fwplan_nearest(word, names);
+    if (!nearest || strlen(word) > strlen(nearest) + 1 || strpbrk(word, "0123456789./-") ||
+        access(word, F_OK) == 0)
+        return FWPLAN_OK;
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "unknown command %s", word);
+    fwplan_hint(error, "did you mean %s? For a model of that name, write fwplan plan %s", nearest,
+                word);
+    return FWPLAN_BAD_INPUT;
+}
+
+char *usage_text(void)
+{
+    char *text = NULL;
+    size_t length;
+    FILE *out = open_memstream(&text, &length);
+    if (!out)
+        return NULL;
+    fputs("Usage: fwplan [COMMAND] [MODEL] [OPTIONS]\n\n", out);
+    for (const command *each = commands; each->name; each++)
+        fprintf(out, "  %-8s%-7s%s\n", each->name, each->operands, each->summary);
+    fputs("\nThe default command is plan. MODEL is a preset, a config.json or its folder,\n"
+          "or a name with a size in it. The value auto leaves an option open.\n\n"
+          "  fwplan llama-3.1-8b --device rtx-4090\n"
+          "  fwplan ./config.json --task serve --device h100 --context 32k\n\n"
+          "Exit status: 0 done; 1 failed; 2 bad input; 3 does not fit, with --require-fit.\n",
+          out);
+    fclose(out);
+    return text;
+}

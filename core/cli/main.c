@@ -1,0 +1,119 @@
+#include "cli.h"
+
+#include <limits.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <strings.h>
+#include <unistd.h>
+
+static void print_log(void *user, fwplan_log_level level, const char *plugin, const char *message)
+{
+    (void)user;
+    if (level != FWPLAN_LOG_DEBUG || getenv("FWPLAN_DEBUG"))
+        fprintf(stderr, "fwplan: %s: %s\n", plugin, message);
+}
+
+static fwplan_status no_memory(fwplan_error *error)
+{
+    return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
+}
+
+/* A report that goes to a file or a pipe may never be read by the person who is watching. */
+static void repeat_warnings(const fwplan_report *report, const fwplan_style *style,
+                            const char *path)
+{
+    const bool is_in_sight =
+        !path && isatty(STDOUT_FILENO) && strcasecmp(style->format, "json") != 0;
+    for (size_t i = 0; !is_in_sight && fwplan_report_warning(report, i); i++)
+        print_message("fwplan: warning: ", fwplan_report_warning(report, i));
+}
+
+static fwplan_status deliver(const fwplan_report *report, const fwplan_job *job,
+                             const invocation *asked, fwplan_error *error)
+{
+    const fwplan_style style = style_for(fwplan_job_get(job, "format"), asked->output);
+    char *body, *whole = NULL;
+    fwplan_status status = fwplan_report_render(report, &style, &body, error);
+    if (!status && asked->wants_help && strcasecmp(style.format, "text") == 0) {
+        char *usage = usage_text();
+        if (!usage || asprintf(&whole, "%s\n%s", usage, body) < 0) {
+            whole = NULL;
+            status = no_memory(error);
+        }
+        free(usage);
+    }
+    if (!status)
+        status = write_output(asked->output, whole ? whole : body, error);
+    if (!status)
+        repeat_warnings(report, &style, asked->output);
+    free(whole);
+    fwplan_text_free(body);
+    return status;
+}
+
+static fwplan_status protect_inputs(const fwplan_job *job, const fwplan_setup *setup,
+                                    const invocation *asked, fwplan_error *error)
+{
+    const char *model = fwplan_job_get(job, "model");
+    char in_folder[PATH_MAX];
+    snprintf(in_folder, sizeof in_folder, "%s/config.json", model ? model : "");
+    const char *const inputs[] = {model, in_folder, fwplan_job_get(job, "device"), asked->job_file,
+                                  setup->config_file};
+    for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++)
+        if (is_same_file(asked->output, inputs[i]))
+            return fwplan_fail(error, FWPLAN_BAD_INPUT, "--output %s would replace an input",
+                               asked->output);
+    return FWPLAN_OK;
+}
+
+static fwplan_status answer(const fwplan_job *job, const invocation *asked, fwplan_error *error)
+{
+    if (asked->wants_version) {
+        char line[128];
+        snprintf(line, sizeof line, "fwplan %s, plugin ABI %d.%d\n", fwplan_version(),
+                 FWPLAN_ABI_MAJOR, FWPLAN_ABI_MINOR);
+        return write_output(asked->output, line, error);
+    }
+    fwplan_report *report;
+    const fwplan_status verdict =
+        (asked->wants_help ? fwplan_list_options : asked->command->answer)(job, &report, error);
+    const fwplan_status delivery = report ? deliver(report, job, asked, error) : FWPLAN_OK;
+    fwplan_report_free(report);
+    return delivery ? delivery : verdict;
+}
+
+static fwplan_status run(char *const *words, const char **directories, fwplan_error *error)
+{
+    fwplan_setup setup = {.size = FWPLAN_SETUP_SIZE, .log = print_log};
+    fwplan_session *session;
+    fwplan_status status;
+    if ((status = read_setup(words, directories, &setup, error)) ||
+        (status = fwplan_open(&setup, &session, error)))
+        return status;
+    fwplan_job *job = fwplan_job_new(session);
+    invocation asked = {0};
+    status = job ? read_arguments(words, session, job, &asked, error) : no_memory(error);
+    if (!status)
+        status = protect_inputs(job, &setup, &asked, error);
+    if (!status)
+        status = answer(job, &asked, error);
+    fwplan_job_free(job);
+    fwplan_close(session);
+    return status;
+}
+
+int main(int argc, char **argv)
+{
+    /* A closed pipe and a limit on file size then come back from write() as errors. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+
+    fwplan_error error = {0};
+    const char **directories = calloc((size_t)argc + 1, sizeof *directories);
+    const fwplan_status status =
+        directories ? run(argv + (argc > 0), directories, &error) : no_memory(&error);
+    free(directories);
+    if (status)
+        print_error(&error);
+    return status <= FWPLAN_NOTHING_FITS ? (int)status : FWPLAN_FAILED;
+}

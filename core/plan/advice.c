@@ -1,0 +1,148 @@
+/* Changes that make a task fit. Each is planned from the same text that the user would paste, so
+ * what is advised is what they would get. */
+#include "plan/run.h"
+
+#include "base/names.h"
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+typedef struct counsel {
+    fwplan_advisor services; /* first, so that a service finds its counsel */
+    inquiry *work;
+    const task_run *run;
+    node *advice;
+    list offered; /* the flags that are in `advice` */
+} counsel;
+
+/* Plans with `words`, which are flags and values in turn. Returns 0 unless the plan fits. */
+static uint64_t required_with(const counsel *giver, const list *words, uint64_t *available)
+{
+    inquiry *work = giver->work;
+    list assignments = {0};
+    for (size_t i = 0; i < giver->run->assignments->count; i++)
+        list_add(work->memory, &assignments, giver->run->assignments->items[i]);
+    fwplan_error why;
+    for (size_t i = 0; i < words->count; i += 2) {
+        const char *flag = words->items[i];
+        if (!starts_with(flag, "--") || i + 1 == words->count ||
+            option_slot(giver->run->task, flag + 2) < 0)
+            return 0;
+        const assignment change = {
+            .name = flag + 2, .text = words->items[i + 1], .layer = LAYER_FLAG};
+        if (assign(work->memory, work->session, change, &assignments, &why))
+            return 0;
+    }
+    task_run trial;
+    const bool fits =
+        !run_task(work, giver->run->task, &assignments, &trial, &why) && run_fits(&trial);
+    run_release(&trial);
+    *available = trial.device.device.available_bytes;
+    return fits ? fwplan_max(trial.required_bytes, 1) : 0;
+}
+
+/* A value that the user gave for the old hardware would hold for the new as well. */
+static void reopen(const counsel *giver, int index, list *words)
+{
+    arena *memory = giver->work->memory;
+    const char *flag = arena_printf(memory, "--%s", core_options[index].option->name);
+    if (giver->run->options[index].state == FWPLAN_GIVEN &&
+        name_index(flag, list_texts(words)) < 0) {
+        list_add(memory, words, flag);
+        list_add(memory, words, "auto");
+    }
+}
+
+static bool offer_words(counsel *giver, const list *words, const char *cost)
+{
+    uint64_t available = 0;
+    const uint64_t required = required_with(giver, words, &available);
+    if (!required)
+        return false;
+    node *change = put_object(giver->advice, NULL);
+    put_texts(change, "args", words);
+    put_text(change, "cost", cost);
+    put_bytes(change, "required_bytes", required);
+    put_bytes(change, "available_bytes", available);
+    return true;
+}
+
+static bool serve_offer(fwplan_advisor *services, const char *flags, const char *cost)
+{
+    counsel *giver = (counsel *)services;
+    arena *memory = giver->work->memory;
+    if (name_index(flags, list_texts(&giver->offered)) >= 0)
+        return true;
+    list words = split(memory, flags, " ");
+    if (name_index("--gpus", list_texts(&words)) >= 0)
+        reopen(giver, OPTION_NODES, &words);
+    const bool fits = words.count && offer_words(giver, &words, cost);
+    if (fits)
+        list_add(memory, &giver->offered, arena_copy(memory, flags));
+    return fits;
+}
+
+/* By price; after those, the devices without one by size. */
+static int compare_cost(const void *a, const void *b)
+{
+    const fwplan_device *x = &(*(const device_entry *const *)a)->device;
+    const fwplan_device *y = &(*(const device_entry *const *)b)->device;
+    if ((x->usd_per_hour > 0) != (y->usd_per_hour > 0))
+        return x->usd_per_hour > 0 ? -1 : 1;
+    if (x->usd_per_hour != y->usd_per_hour)
+        return x->usd_per_hour < y->usd_per_hour ? -1 : 1;
+    if (x->memory_bytes != y->memory_bytes)
+        return x->memory_bytes < y->memory_bytes ? -1 : 1;
+    return strcmp(x->id, y->id);
+}
+
+/* Larger, and able to run the same software in the same type. */
+static bool is_upgrade(const fwplan_device *from, const fwplan_device *to)
+{
+    const bool is_free_to_move = from->type == FWPLAN_DEVICE_CPU || !*from->backend;
+    return to->memory_bytes > from->available_bytes && to->dtypes & from->compute_dtype &&
+           (is_free_to_move || same_name(from->backend, to->backend));
+}
+
+static void offer_cheapest_device(counsel *giver)
+{
+    arena *memory = giver->work->memory;
+    const list *all = catalogue(&giver->work->devices);
+    list larger = {0};
+    for (size_t i = 0; i < all->count; i++)
+        if (is_upgrade(&giver->run->device.device, &((const device_entry *)all->items[i])->device))
+            list_add(memory, &larger, all->items[i]);
+    if (larger.count)
+        qsort(larger.items, larger.count, sizeof *larger.items, compare_cost);
+
+    uint64_t too_small = 0;
+    for (size_t i = 0; i < larger.count; i++) {
+        const fwplan_device *device = &((const device_entry *)larger.items[i])->device;
+        if (device->memory_bytes <= too_small)
+            continue;
+        list words = {0};
+        list_add(memory, &words, "--device");
+        list_add(memory, &words, device->id);
+        reopen(giver, OPTION_DEVICE_MEMORY, &words);
+        reopen(giver, OPTION_PRICE, &words);
+        reopen(giver, OPTION_PEAK_TFLOPS, &words);
+        const char *cost = device->usd_per_hour > 0
+                               ? arena_printf(memory, "%.2f USD a GPU-hour", device->usd_per_hour)
+                               : "a larger device";
+        if (offer_words(giver, &words, cost))
+            return;
+        too_small = device->memory_bytes;
+    }
+}
+
+void report_advice(inquiry *work, const task_run *run, node *advice)
+{
+    counsel giver = {{FWPLAN_ADVISOR_SIZE, serve_offer}, work, run, advice, {0}};
+    for (size_t i = 0; i < run->instances.count; i++) {
+        const instance *member = run->instances.items[i];
+        if (member->plugin->estimator.advise)
+            member->plugin->estimator.advise(member->prepared, &member->frame, &giver.services);
+    }
+    offer_cheapest_device(&giver);
+}

@@ -1,0 +1,120 @@
+#include "plan/clashes.h"
+
+#include "base/names.h"
+#include "base/text.h"
+#include "plan/core_options.h"
+
+#include <string.h>
+
+/* Keys at the top of a report, sections of fwplan.ini, and a word of --task. */
+static const char *const reserved_tasks[] = {
+    "schema",  "warnings", "assumptions", "settings", "basis", "model", "device",
+    "plugins", "defaults", "search",      "tune",     "all",   NULL};
+
+/* What the core writes into every task. */
+static const char *const reserved_keys[] = {"fits",           "summary",         "device",
+                                            "required_bytes", "available_bytes", "shortfall_bytes",
+                                            "usd_per_hour",   "advice",          NULL};
+
+/* Whether one JSON path is the other, or lies inside it. */
+static bool overlap(const char *a, const char *b)
+{
+    const bool a_is_shorter = strlen(a) < strlen(b);
+    const char *shorter = a_is_shorter ? a : b, *longer = a_is_shorter ? b : a;
+    return starts_with(longer, shorter) && strchr(".", longer[strlen(shorter)]);
+}
+
+static fwplan_status clash_with_core(const plugin *member, fwplan_error *error)
+{
+    const fwplan_estimator_vtable *table = &member->estimator;
+    const char *taken = name_index(table->task, reserved_tasks) >= 0 ? table->task : NULL;
+    for (const fwplan_option *const *option = table->options; option && *option; option++) {
+        const int index = core_option_index((*option)->name);
+        if (index >= HARDWARE_OPTIONS)
+            taken = (*option)->name;
+        else if (index >= 0 && core_options[index].option->type != (*option)->type)
+            return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                               "the estimator %s and the core give the option %s different types",
+                               member->file->name, (*option)->name);
+    }
+    for (const fwplan_quantity *const *quantity = table->provides; *quantity; quantity++) {
+        for (const char *const *key = reserved_keys; *key; key++)
+            if (overlap(*key, (*quantity)->key))
+                taken = *key;
+        if (strcmp((*quantity)->key, "ledger") == 0)
+            taken = "ledger";
+    }
+    if (taken)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "the estimator %s takes the name %s, which is the core's",
+                           member->file->name, taken);
+    return FWPLAN_OK;
+}
+
+static bool same_choices(const char *const *a, const char *const *b)
+{
+    for (; *a && *b && same_name(*a, *b); a++)
+        b++;
+    return !*a && !*b;
+}
+
+/* A choice is held as an index, so within a task the lists must agree too. */
+static const char *options_differ_in(const fwplan_option *a, const fwplan_option *b, bool same_task)
+{
+    if (a->type != b->type || (a->flags ^ b->flags) & FWPLAN_OPTION_BARE)
+        return "types";
+    if (same_task && a->type == FWPLAN_CHOICE && !same_choices(a->choices, b->choices))
+        return "choices";
+    return NULL;
+}
+
+static fwplan_status clash_of_options(const plugin *a, const plugin *b, fwplan_error *error)
+{
+    const bool same_task = strcmp(a->estimator.task, b->estimator.task) == 0;
+    for (const fwplan_option *const *x = a->estimator.options; x && *x; x++) {
+        for (const fwplan_option *const *y = b->estimator.options; y && *y; y++) {
+            const char *difference =
+                strcmp((*x)->name, (*y)->name) == 0 ? options_differ_in(*x, *y, same_task) : NULL;
+            if (difference)
+                return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                                   "the estimators %s and %s give the option %s different %s",
+                                   a->file->name, b->file->name, (*x)->name, difference);
+        }
+    }
+    return FWPLAN_OK;
+}
+
+static fwplan_status clash_of_quantities(const plugin *a, const plugin *b, fwplan_error *error)
+{
+    if (strcmp(a->estimator.task, b->estimator.task) != 0)
+        return FWPLAN_OK;
+    for (const fwplan_quantity *const *x = a->estimator.provides; *x; x++) {
+        for (const fwplan_quantity *const *y = b->estimator.provides; *y; y++) {
+            if (x == y || !overlap((*x)->key, (*y)->key))
+                continue;
+            const bool one_gives_way = ((*x)->flags | (*y)->flags) & FWPLAN_QUANTITY_FALLBACK;
+            if (!one_gives_way || (*x)->type != (*y)->type || strcmp((*x)->key, (*y)->key) != 0)
+                return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                                   "the estimators %s and %s both provide %s.%s", a->file->name,
+                                   b->file->name, a->estimator.task, (*x)->key);
+        }
+    }
+    return FWPLAN_OK;
+}
+
+fwplan_status find_clash(const list *plugins, fwplan_error *error)
+{
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < plugins->count; i++) {
+        const plugin *a = plugins->items[i];
+        if (a->status != PLUGIN_LOADED)
+            continue;
+        status = clash_with_core(a, error);
+        for (size_t j = i; !status && j < plugins->count; j++) {
+            const plugin *b = plugins->items[j];
+            if (b->status == PLUGIN_LOADED && !(status = clash_of_options(a, b, error)))
+                status = clash_of_quantities(a, b, error);
+        }
+    }
+    return status;
+}

@@ -1,0 +1,10 @@
+/* Names that two estimators, or an estimator and the core, cannot both have. */
+#ifndef CORE_PLAN_CLASHES_H
+#define CORE_PLAN_CLASHES_H
+
+#include "host/loader.h"
+
+/* Fails on the first clash among the loaded estimators, and names both sides. */
+fwplan_status find_clash(const list *plugins, fwplan_error *error);
+
+#endif

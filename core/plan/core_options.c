@@ -1,0 +1,102 @@
+#include "plan/core_options.h"
+
+#include "base/names.h"
+
+#define HARDWARE(...)                                        \
+    {                                                        \
+        "Hardware", COMMAND_PLAN, FWPLAN_OPTION(__VA_ARGS__) \
+    }
+#define MODEL(...)                                                        \
+    {                                                                     \
+        "Model", COMMAND_PLAN | COMMAND_MODEL, FWPLAN_OPTION(__VA_ARGS__) \
+    }
+#define GENERAL(commands, ...)                          \
+    {                                                   \
+        "General", commands, FWPLAN_OPTION(__VA_ARGS__) \
+    }
+#define PLUGINS(...)                                       \
+    {                                                      \
+        "Plugins", ANY_COMMAND, FWPLAN_OPTION(__VA_ARGS__) \
+    }
+#define BARE .type = FWPLAN_SWITCH, .flags = FWPLAN_OPTION_BARE, .default_value = "off"
+
+static const char *const formats[] = {"text", "markdown", "json", NULL};
+
+const core_option core_options[CORE_OPTIONS] = {
+    [OPTION_DEVICE] =
+        HARDWARE(.name = "device", .type = FWPLAN_TEXT, .unit = "name", .default_value = "auto",
+                 .help =
+                     "A catalogue name such as h100 or 4090, a device file, one of this machine's "
+                     "such as cpu:0, or auto for its best."),
+    [OPTION_DEVICE_MEMORY] =
+        HARDWARE(.name = "device-memory", .type = FWPLAN_BYTES, .minimum = 0x1p20,
+                 .maximum = 0x1p50, .help = "Memory of each device, in place of its own."),
+    [OPTION_GPUS] =
+        HARDWARE(.name = "gpus", .type = FWPLAN_COUNT, .flags = FWPLAN_OPTION_MAIN,
+                 .maximum = 0x1p24,
+                 .help =
+                     "Devices in all. Left open: the fewest that the parallel sizes need; with no "
+                     "sizes, pre-training takes the fewest that fit."),
+    [OPTION_NODES] = HARDWARE(.name = "nodes", .type = FWPLAN_COUNT, .maximum = 0x1p24,
+                              .help = "Machines, each with --gpus-per-node devices."),
+    [OPTION_GPUS_PER_NODE] =
+        HARDWARE(.name = "gpus-per-node", .type = FWPLAN_COUNT, .maximum = 0x1p16,
+                 .help = "Devices in a machine. Left open: the catalogue's, else 8."),
+    [OPTION_PRICE] = HARDWARE(.name = "price", .type = FWPLAN_REAL, .unit = "USD", .maximum = 1e6,
+                              .help = "Price of a GPU-hour, in place of the catalogue's."),
+    [OPTION_PEAK_TFLOPS] =
+        HARDWARE(.name = "peak-tflops", .type = FWPLAN_REAL, .minimum = 1e-3, .maximum = 1e9,
+                 .help = "Dense peak rate of each device, in place of the catalogue's."),
+
+    [OPTION_MODEL] = MODEL(.name = "model", .type = FWPLAN_TEXT, .unit = "model",
+                           .help = "The same as MODEL; the key to use in a job file."),
+    [OPTION_PARAMS] = MODEL(.name = "params", .type = FWPLAN_COUNT, .minimum = 1e6, .maximum = 1e14,
+                            .help = "A size such as 7B, in place of MODEL. A typical shape is "
+                                    "assumed."),
+    [OPTION_ACTIVE_PARAMS] =
+        MODEL(.name = "active-params", .type = FWPLAN_COUNT, .minimum = 1e6, .maximum = 1e14,
+              .help = "Parameters that one token uses, for a mixture of experts."),
+    [OPTION_SET] = MODEL(.name = "set", .type = FWPLAN_TEXT, .unit = "key=value",
+                         .help = "Override a key of the model's config. Repeatable."),
+    [OPTION_OFFLINE] =
+        MODEL(.name = "offline", BARE, .help = "Ask no source plugin about the model."),
+
+    [OPTION_TASK] = GENERAL(COMMAND_PLAN, .name = "task", .type = FWPLAN_TEXT, .unit = "list",
+                            .default_value = "all", .help = "Tasks to plan, between commas."),
+    [OPTION_REQUIRE_FIT] = GENERAL(COMMAND_PLAN, .name = "require-fit", BARE,
+                                   .help = "Exit with status 3 unless every task fits."),
+    [OPTION_EXPLAIN] = GENERAL(ANY_COMMAND, .name = "explain", BARE,
+                               .help = "Show every figure, with its formula."),
+    [OPTION_FORMAT] =
+        GENERAL(ANY_COMMAND, .name = "format", .type = FWPLAN_CHOICE, .choices = formats,
+                .default_value = "text", .help = "Form of the report."),
+    [OPTION_JSON] =
+        GENERAL(ANY_COMMAND, .name = "json", BARE, .help = "The same as --format json."),
+    [OPTION_CATALOG] = GENERAL(COMMAND_DEVICES, .name = "catalog", BARE,
+                               .help = "With devices: list those that are known by name."),
+    [OPTION_PRESETS] = GENERAL(COMMAND_MODEL, .name = "presets", BARE,
+                               .help = "With model: list the models that are known by name."),
+    [OPTION_JOB] = GENERAL(ANY_COMMAND, .name = "job", .type = FWPLAN_TEXT, .unit = "file",
+                           .help = "Read options from an INI file. Flags win over it."),
+    [OPTION_OUTPUT] = GENERAL(ANY_COMMAND, .name = "output", .type = FWPLAN_TEXT, .unit = "file",
+                              .help = "Replace a file with the report, whole or not at all. A "
+                                      "name that ends in .json or .md sets the format."),
+    [OPTION_HELP] = GENERAL(ANY_COMMAND, .name = "help", BARE, .help = "Show this help."),
+    [OPTION_VERSION] = GENERAL(ANY_COMMAND, .name = "version", BARE, .help = "Show the version."),
+
+    [OPTION_PLUGINS_DIR] =
+        PLUGINS(.name = "plugins-dir", .type = FWPLAN_TEXT, .unit = "dir",
+                .help = "Look for plugins here, ahead of the defaults. Repeatable."),
+    [OPTION_NO_DEFAULT_PLUGINS] =
+        PLUGINS(.name = "no-default-plugins", BARE, .help = "Look only where --plugins-dir says."),
+    [OPTION_CONFIG] = PLUGINS(.name = "config", .type = FWPLAN_TEXT, .unit = "file",
+                              .help = "Read this in place of the user's fwplan.ini."),
+};
+
+int core_option_index(const char *name)
+{
+    for (int i = 0; i < CORE_OPTIONS; i++)
+        if (same_name(core_options[i].option->name, name))
+            return i;
+    return -1;
+}

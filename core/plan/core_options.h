@@ -1,0 +1,62 @@
+/* The options that belong to no estimator. */
+#ifndef CORE_PLAN_CORE_OPTIONS_H
+#define CORE_PLAN_CORE_OPTIONS_H
+
+#include <fwplan/option.h>
+
+/* Every task starts with the hardware options, in these slots. */
+enum {
+    OPTION_DEVICE,
+    OPTION_DEVICE_MEMORY,
+    OPTION_GPUS,
+    OPTION_NODES,
+    OPTION_GPUS_PER_NODE,
+    OPTION_PRICE,
+    OPTION_PEAK_TFLOPS,
+    HARDWARE_OPTIONS,
+    OPTION_MODEL = HARDWARE_OPTIONS,
+    OPTION_PARAMS,
+    OPTION_ACTIVE_PARAMS,
+    OPTION_SET,
+    OPTION_OFFLINE,
+    OPTION_TASK,
+    OPTION_REQUIRE_FIT,
+    OPTION_EXPLAIN,
+    OPTION_FORMAT,
+    OPTION_JSON,
+    OPTION_CATALOG,
+    OPTION_PRESETS,
+
+    /* These are the caller's business. They are listed for help, and to keep their names. */
+    JOB_OPTIONS,
+    OPTION_JOB = JOB_OPTIONS,
+    OPTION_OUTPUT,
+    OPTION_HELP,
+    OPTION_VERSION,
+    OPTION_PLUGINS_DIR,
+    OPTION_NO_DEFAULT_PLUGINS,
+    OPTION_CONFIG,
+    CORE_OPTIONS
+};
+
+/* The questions that a job can ask. */
+typedef enum command {
+    COMMAND_PLAN = 1 << 0,
+    COMMAND_MODEL = 1 << 1,
+    COMMAND_DEVICES = 1 << 2,
+    COMMAND_PLUGINS = 1 << 3,
+    ANY_COMMAND = (1 << 4) - 1
+} command;
+
+typedef struct core_option {
+    const char *group;
+    unsigned commands; /* those that use it */
+    const fwplan_option *option;
+} core_option;
+
+extern const core_option core_options[CORE_OPTIONS];
+
+/* -1 if the core has no such option. */
+int core_option_index(const char *name);
+
+#endif

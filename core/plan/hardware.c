@@ -1,0 +1,90 @@
+/* The hardware options of one task. */
+#include "plan/run.h"
+
+#include <inttypes.h>
+
+enum {
+    USUAL_DEVICES_PER_NODE = 8
+};
+
+static fwplan_value known_real(double real)
+{
+    return real > 0 ? fwplan_real(real) : fwplan_unknown();
+}
+
+/* An option that was given changes the device; one that was not is filled from it. */
+static void reconcile(fwplan_value *options, device_entry *entry)
+{
+    fwplan_device *device = &entry->device;
+    if (options[OPTION_DEVICE_MEMORY].state) {
+        device->memory_bytes = device->available_bytes = options[OPTION_DEVICE_MEMORY].count;
+        device->free_bytes = 0;
+        entry->memory_basis = "given";
+    } else {
+        options[OPTION_DEVICE_MEMORY] = fwplan_count(device->available_bytes);
+    }
+
+    if (options[OPTION_PRICE].state) {
+        device->usd_per_hour = options[OPTION_PRICE].real;
+        entry->usd_low = entry->usd_high = 0;
+        entry->price_date = NULL;
+    } else {
+        options[OPTION_PRICE] = known_real(device->usd_per_hour);
+    }
+
+    if (options[OPTION_PEAK_TFLOPS].state)
+        *(device->compute_dtype == FWPLAN_FP32   ? &device->fp32_tflops
+          : device->compute_dtype == FWPLAN_BF16 ? &device->bf16_tflops
+                                                 : &device->fp16_tflops) =
+            options[OPTION_PEAK_TFLOPS].real;
+    else
+        options[OPTION_PEAK_TFLOPS] = known_real(fwplan_device_tflops(device));
+
+    if (!options[OPTION_GPUS_PER_NODE].state)
+        options[OPTION_GPUS_PER_NODE] = fwplan_count(
+            device->devices_per_node ? device->devices_per_node : USUAL_DEVICES_PER_NODE);
+    device->devices_per_node = options[OPTION_GPUS_PER_NODE].count;
+}
+
+static fwplan_status count_gpus(fwplan_value *options, fwplan_device *device, fwplan_error *error)
+{
+    fwplan_value *gpus = &options[OPTION_GPUS], *per_node = &options[OPTION_GPUS_PER_NODE];
+    const uint64_t nodes = options[OPTION_NODES].count;
+    if (!options[OPTION_NODES].state)
+        return FWPLAN_OK;
+    if (gpus->state && per_node->state != FWPLAN_GIVEN && gpus->count % nodes == 0)
+        device->devices_per_node = per_node->count = gpus->count / nodes;
+    const uint64_t total = nodes * per_node->count;
+    if (gpus->state && gpus->count != total) {
+        fwplan_refuse(error, "gpus", "is not %" PRIu64 " nodes of %" PRIu64, nodes,
+                      per_node->count);
+        fwplan_hint(error, "use %" PRIu64 ", or leave out --gpus or --nodes", total);
+        return FWPLAN_BAD_INPUT;
+    }
+    const double most = core_options[OPTION_GPUS].option->maximum;
+    if ((double)total > most)
+        return fwplan_refuse(error, "nodes", "makes more than the most GPUs, %.0f", most);
+    if (!gpus->state)
+        *gpus = fwplan_count(total);
+    return FWPLAN_OK;
+}
+
+fwplan_status settle_hardware(inquiry *work, task_run *run, fwplan_error *error)
+{
+    const device_entry *found;
+    const fwplan_status status =
+        find_device(&work->devices, run->options[OPTION_DEVICE].text, &found, error);
+    if (status)
+        return status;
+    run->device = *found;
+    reconcile(run->options, &run->device);
+    return count_gpus(run->options, &run->device.device, error);
+}
+
+void settle_nodes(task_run *run)
+{
+    const fwplan_value gpus = run->options[OPTION_GPUS];
+    if (gpus.state && !run->options[OPTION_NODES].state)
+        run->options[OPTION_NODES] =
+            fwplan_count(fwplan_div_up(gpus.count, run->device.device.devices_per_node));
+}

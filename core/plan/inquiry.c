@@ -1,0 +1,128 @@
+#include "plan/inquiry.h"
+
+#include "base/text.h"
+#include "model/model.h"
+
+#include <stdlib.h>
+
+enum {
+    SCHEMA = 1
+};
+
+void report_free(fwplan_report *report)
+{
+    if (report)
+        arena_free(&report->memory);
+    free(report);
+}
+
+fwplan_status load_model(inquiry *work, fwplan_error *error)
+{
+    arena *memory = work->memory;
+    const fwplan_job *job = work->job;
+    const fwplan_value name = core_value(memory, job, OPTION_MODEL);
+    model_request request = {.memory = memory,
+                             .host = &work->session->host,
+                             .name = name.state ? name.text : NULL,
+                             .parameters = core_value(memory, job, OPTION_PARAMS).count,
+                             .active_parameters =
+                                 core_value(memory, job, OPTION_ACTIVE_PARAMS).count,
+                             .offline = core_value(memory, job, OPTION_OFFLINE).count,
+                             .warnings = &work->warnings,
+                             .assumptions = &work->assumptions};
+
+    /* MODEL and --params name the same thing, so the one from the later layer replaces the other.
+     */
+    const assignment *by_name = core_assignment(job, OPTION_MODEL);
+    const assignment *by_size = core_assignment(job, OPTION_PARAMS);
+    if (request.name && request.parameters && by_name->layer > by_size->layer)
+        request.parameters = request.active_parameters = 0;
+    if (request.name && request.parameters && by_name->layer < by_size->layer)
+        request.name = NULL;
+    request.overrides = all_texts_of(memory, job, OPTION_SET);
+
+    const fwplan_status status = find_model(&request, &work->model, error);
+    const assignment *blamed =
+        status && *error->option ? assignment_for(&job->assignments, error->option, NULL) : NULL;
+    return blamed ? blame(blamed, error) : status;
+}
+
+void temper(const inquiry *work, node *figure)
+{
+    if (figure && figure->basis && !(work->model.flags & FWPLAN_MODEL_EXACT)) {
+        figure->basis = FWPLAN_RULE_OF_THUMB;
+        figure->error = 0;
+    }
+}
+
+/* The figures of a list's rows share one entry, under "list[].key". */
+static void list_bases(inquiry *work, const node *parent, const char *path, node *bases)
+{
+    EACH_CHILD(child, parent) {
+        if (child == bases || (child->kind == NODE_VALUE && !child->basis))
+            continue;
+        const char *key = !child->key ? arena_printf(work->memory, "%s[]", path)
+                          : *path     ? arena_printf(work->memory, "%s.%s", path, child->key)
+                                      : child->key;
+        if (child->kind == NODE_VALUE) {
+            node *entry = put_object_as(bases, key);
+            put_text(entry, "basis", basis_name(child->basis));
+            put_known_real(entry, "error", child->error);
+        }
+        list_bases(work, child, key, bases);
+        if (!child->key)
+            break;
+    }
+}
+
+static void finish(inquiry *work)
+{
+    fwplan_report *report = work->report;
+    put_texts(work->root, "warnings", &work->warnings);
+    for (size_t i = 0; i < work->warnings.count; i++)
+        list_add(&report->memory, &report->warnings,
+                 printable(&report->memory, work->warnings.items[i]));
+    if (report->kind != REPORT_LISTING) {
+        put_texts(work->root, "assumptions", &work->assumptions);
+        list_bases(work, work->root, "", put_object(work->root, "basis"));
+    }
+}
+
+fwplan_status inquire(const fwplan_job *job, command asked, answerer answer, fwplan_report **report,
+                      fwplan_error *error)
+{
+    *report = NULL;
+    fwplan_status status = refuse_idle_flags(job, asked, error);
+    if (status)
+        return status;
+    fwplan_report *made = calloc(1, sizeof *made);
+    if (!made)
+        return out_of_memory(error);
+    arena memory = {0};
+    inquiry work = {.memory = &memory,
+                    .job = job,
+                    .session = job->session,
+                    .report = made,
+                    .root = &made->root};
+    work.devices =
+        (device_finder){.memory = &memory, .host = &job->session->host, .warnings = &work.warnings};
+    made->root = (node){.memory = &made->memory, .kind = NODE_OBJECT};
+    made->kind = REPORT_LISTING;
+    made->is_detailed = core_value(&memory, job, OPTION_EXPLAIN).count;
+    put_count(work.root, "schema", SCHEMA);
+    put_list(work.root, "warnings");
+    for (size_t i = 0; i < job->session->warnings.count; i++)
+        list_add(&memory, &work.warnings, job->session->warnings.items[i]);
+
+    status = answer(&work, error);
+    if (status == FWPLAN_OK || status == FWPLAN_NOTHING_FITS)
+        finish(&work);
+    if (memory.failed || made->memory.failed)
+        status = out_of_memory(error);
+    arena_free(&memory);
+    if (status == FWPLAN_OK || status == FWPLAN_NOTHING_FITS)
+        *report = made;
+    else
+        report_free(made);
+    return status;
+}

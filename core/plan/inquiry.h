@@ -1,0 +1,52 @@
+/* The work on one question, and the report that it fills. */
+#ifndef CORE_PLAN_INQUIRY_H
+#define CORE_PLAN_INQUIRY_H
+
+#include "device/device.h"
+#include "plan/job.h"
+#include "report/tree.h"
+
+#include <fwplan/model.h>
+
+typedef struct inquiry {
+    arena *memory; /* freed when the question is answered; the report has its own */
+    const fwplan_job *job;
+    const fwplan_session *session;
+    fwplan_report *report;
+    node *root;
+    list warnings;
+    list assumptions;
+    device_finder devices;
+    fwplan_model model;
+} inquiry;
+
+typedef fwplan_status (*answerer)(inquiry *work, fwplan_error *error);
+
+/* inquiry.c: runs `answer`, and finishes the report or frees it. */
+fwplan_status inquire(const fwplan_job *job, command asked, answerer answer, fwplan_report **report,
+                      fwplan_error *error);
+void report_free(fwplan_report *report);
+
+/* Fills `work->model` from the job. */
+fwplan_status load_model(inquiry *work, fwplan_error *error);
+
+/* A guess about the model makes every figure a rule of thumb. */
+void temper(const inquiry *work, node *figure);
+
+/* plan.c */
+fwplan_status answer_plan(inquiry *work, fwplan_error *error);
+
+/* describe.c */
+void describe_model(const inquiry *work, node *to);
+void describe_device(node *to, const device_entry *entry);
+fwplan_status answer_model(inquiry *work, fwplan_error *error);
+
+/* listings.c */
+fwplan_status answer_presets(inquiry *work, fwplan_error *error);
+fwplan_status answer_devices(inquiry *work, fwplan_error *error);
+fwplan_status answer_plugins(inquiry *work, fwplan_error *error);
+
+/* help.c */
+fwplan_status answer_options(inquiry *work, fwplan_error *error);
+
+#endif

@@ -1,0 +1,118 @@
+#include "plan/job_file.h"
+
+#include "base/file.h"
+#include "base/names.h"
+#include "base/text.h"
+
+typedef struct reading {
+    arena *memory;
+    const fwplan_session *session;
+    layer layer;
+    list *assignments;
+    list *warnings; /* if not null, a name that is unknown is a warning and no error */
+} reading;
+
+static bool is_for_all_tasks(const char *section)
+{
+    return !*section || same_name(section, "defaults");
+}
+
+static fwplan_status check_section(const reading *in, const ini_entry *header, fwplan_error *error)
+{
+    if (is_plugin_section(header->section))
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "%s:%d: [%s] belongs in fwplan.ini: a job file cannot choose code",
+                           header->path, header->line, header->section);
+    list known = task_names(in->memory, &in->session->tasks);
+    list_add(in->memory, &known, "defaults");
+    if (in->layer == LAYER_CONFIG)
+        list_add(in->memory, &known, "plugins");
+    return ini_check_section(header, list_texts(&known), error);
+}
+
+/* A path in a file means the same from any working directory. */
+static const char *anchored(arena *memory, const ini_entry *entry)
+{
+    const int index = core_option_index(entry->key);
+    if ((index != OPTION_MODEL && index != OPTION_DEVICE) || !*entry->value)
+        return entry->value;
+    const char *beside = path_beside(memory, entry->path, entry->value);
+    const bool is_path =
+        starts_like_path(entry->value) ||
+        ends_with_any_case(entry->value, index == OPTION_MODEL ? ".json" : ".ini") ||
+        (index == OPTION_MODEL && path_exists(beside));
+    return is_path ? beside : entry->value;
+}
+
+static fwplan_status read_entry(const reading *in, const ini_entry *entry, fwplan_error *error)
+{
+    const task *only = task_named(&in->session->tasks, entry->section);
+    const bool in_known_section = only || is_for_all_tasks(entry->section);
+    const fwplan_option *option;
+    if (in->warnings && entry->key &&
+        (!in_known_section || session_find_option(in->session, entry->key, false, &option, NULL))) {
+        list_add(in->memory, in->warnings,
+                 arena_printf(in->memory, "%s:%d: no estimator that loaded knows %s.", entry->path,
+                              entry->line, entry->key));
+        return FWPLAN_OK;
+    }
+    if (!entry->key)
+        return in_known_section || in->warnings ? FWPLAN_OK : check_section(in, entry, error);
+    const assignment given = {entry->key, anchored(in->memory, entry), only, in->layer, entry};
+    return assign(in->memory, in->session, given, in->assignments, error);
+}
+
+/* In two passes, so that a task's own section wins wherever it stands. */
+static fwplan_status read_entries(const reading *in, const ini_file *file, fwplan_error *error)
+{
+    fwplan_status status = FWPLAN_OK;
+    for (int pass = 0; pass < 2; pass++) {
+        for (size_t i = 0; !status && i < file->entries.count; i++) {
+            const ini_entry *entry = file->entries.items[i];
+            const bool is_the_hosts =
+                in->layer == LAYER_CONFIG && is_plugin_section(entry->section);
+            if (!is_the_hosts && is_for_all_tasks(entry->section) == (pass == 0))
+                status = read_entry(in, entry, error);
+        }
+    }
+    return status;
+}
+
+fwplan_status read_job_file(fwplan_job *job, const char *path, fwplan_error *error)
+{
+    static const char *const repeatable[] = {"set", NULL};
+    arena *memory = &job->memory;
+    list found = {0};
+    const reading in = {memory, job->session, LAYER_JOB_FILE, &found, NULL};
+    ini_file file;
+    fwplan_status status = session_need_tasks(job->session, error);
+    if (!status)
+        status = ini_read(memory, expand_home(memory, path), repeatable, &file, error);
+    if (!status)
+        status = read_entries(&in, &file, error);
+    for (size_t i = 0; !status && i < found.count; i++)
+        list_add(memory, &job->assignments, found.items[i]);
+    return status;
+}
+
+static bool lacks_an_estimator(const fwplan_session *session)
+{
+    for (size_t i = 0; i < session->estimators.count; i++) {
+        const plugin *each = session->estimators.items[i];
+        if (each->status == PLUGIN_DISABLED || each->status == PLUGIN_REFUSED)
+            return true;
+    }
+    return session->host.setup.no_default_plugins || session->composition;
+}
+
+fwplan_status read_defaults(fwplan_session *session, fwplan_error *error)
+{
+    /* Disabling an estimator must not turn its standing defaults into errors. */
+    const reading in = {&session->memory, session, LAYER_CONFIG, &session->defaults,
+                        lacks_an_estimator(session) ? &session->warnings : NULL};
+    const list *files = &session->host.settings.files;
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = files->count; !status && i > 0; i--)
+        status = read_entries(&in, files->items[i - 1], error);
+    return status;
+}

@@ -1,0 +1,136 @@
+/* The plan: each selected task in turn, for one model. */
+#include "plan/run.h"
+
+#include "base/names.h"
+#include "base/text.h"
+
+#include <string.h>
+
+static fwplan_status refuse_task(inquiry *work, const char *name, fwplan_error *error)
+{
+    const list known = task_names(work->memory, &work->session->tasks);
+    fwplan_refuse(error, "task", "names %.200s, which no estimator plans", name);
+    suggest(error, name, list_texts(&known));
+    return blame(core_assignment(work->job, OPTION_TASK), error);
+}
+
+/* In the session's order, whatever the order that they were named in. */
+static fwplan_status select_tasks(inquiry *work, list *selected, bool *wants_all,
+                                  fwplan_error *error)
+{
+    const list *tasks = &work->session->tasks;
+    if (tasks->count == 0) {
+        fwplan_fail(error, FWPLAN_FAILED, "no estimator plugin loaded, so nothing can be planned");
+        fwplan_hint(error, "%s",
+                    work->warnings.count ? (const char *)work->warnings.items[0]
+                                         : "fwplan plugins says what was found");
+        return FWPLAN_FAILED;
+    }
+    const char *asked = core_value(work->memory, work->job, OPTION_TASK).text;
+    const list names = split(work->memory, asked, ", ");
+    if (names.count == 0)
+        return refuse_task(work, asked, error);
+    *wants_all = name_index("all", list_texts(&names)) >= 0;
+    for (size_t i = 0; i < names.count; i++)
+        if (!task_named(tasks, names.items[i]) && !same_name(names.items[i], "all"))
+            return refuse_task(work, names.items[i], error);
+    for (size_t i = 0; i < tasks->count; i++)
+        if (*wants_all ||
+            name_index(((const task *)tasks->items[i])->name, list_texts(&names)) >= 0)
+            list_add(work->memory, selected, tasks->items[i]);
+    return FWPLAN_OK;
+}
+
+static list tasks_declaring(arena *memory, const list *tasks, const char *option)
+{
+    list names = {0};
+    for (size_t i = 0; i < tasks->count; i++)
+        if (option_slot(tasks->items[i], option) >= 0)
+            list_add(memory, &names, ((const task *)tasks->items[i])->name);
+    return names;
+}
+
+/* A standing default, or a key in another task's section, is no request for this plan. */
+static fwplan_status refuse_unused(inquiry *work, const list *selected, fwplan_error *error)
+{
+    arena *memory = work->memory;
+    for (size_t i = 0; i < work->job->assignments.count; i++) {
+        const assignment *each = work->job->assignments.items[i];
+        if (each->layer == LAYER_CONFIG || each->only || core_option_index(each->name) >= 0 ||
+            tasks_declaring(memory, selected, each->name).count)
+            continue;
+        const list names = task_names(memory, selected);
+        const list owners = tasks_declaring(memory, &work->session->tasks, each->name);
+        fwplan_refuse(error, each->name, "is not an option of %s",
+                      in_words(memory, list_texts(&names), "or"));
+        fwplan_hint(error, "it is for --task %s", in_words(memory, list_texts(&owners), "or"));
+        return blame(each, error);
+    }
+    return FWPLAN_OK;
+}
+
+/* The report's device is the first task's. A task that has another carries its own. */
+static void report_device(inquiry *work, const task_run *run, const device_entry **first,
+                          node *task_node)
+{
+    const fwplan_device *own = &run->device.device;
+    if (!*first) {
+        *first = &run->device;
+        describe_device(put_object(work->root, "device"), &run->device);
+    } else if (strcmp(own->id, (*first)->device.id) != 0 ||
+               own->available_bytes != (*first)->device.available_bytes ||
+               own->usd_per_hour != (*first)->device.usd_per_hour) {
+        describe_device(put_object(task_node, "device"), &run->device);
+    }
+}
+
+static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_all, list *misfits,
+                                fwplan_error *error)
+{
+    task_run *runs = ARENA_NEW(work->memory, task_run, selected->count);
+    if (!runs)
+        return out_of_memory(error);
+    const device_entry *first_device = NULL;
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < selected->count; i++) {
+        const task *each = selected->items[i];
+        status = run_task(work, each, &work->job->assignments, &runs[i], error);
+        if (!status) {
+            report_task_settings(work, &runs[i]);
+            report_device(work, &runs[i], &first_device, report_task(work, &runs[i]));
+            if (!run_fits(&runs[i]) && runs[i].has_ledger)
+                list_add(work->memory, misfits, each->name);
+        } else if (status == FWPLAN_UNSUPPORTED && wants_all) {
+            list_add(
+                work->memory, &work->warnings,
+                arena_printf(work->memory, "%s is left out: %s.", each->title, error->message));
+            status = FWPLAN_OK;
+        }
+        run_release(&runs[i]);
+    }
+    return status == FWPLAN_UNSUPPORTED || (!status && !first_device) ? FWPLAN_BAD_INPUT : status;
+}
+
+fwplan_status answer_plan(inquiry *work, fwplan_error *error)
+{
+    list selected = {0}, misfits = {0};
+    bool wants_all = false;
+    work->report->kind = REPORT_PLAN;
+    warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
+    fwplan_status status;
+    if ((status = session_need_tasks(work->session, error)) ||
+        (status = select_tasks(work, &selected, &wants_all, error)) ||
+        (status = refuse_unused(work, &selected, error)) || (status = load_model(work, error)))
+        return status;
+
+    put_list(work->root, "assumptions");
+    describe_model(work, put_object(work->root, "model"));
+    put_object(work->root, "device");
+    report_general_settings(work, &selected);
+    status = plan_tasks(work, &selected, wants_all, &misfits, error);
+    if (status || !misfits.count || !core_value(work->memory, work->job, OPTION_REQUIRE_FIT).count)
+        return status;
+    return fwplan_fail(error, FWPLAN_NOTHING_FITS, "%s %s not fit",
+                       in_words(work->memory, list_texts(&misfits), "and"),
+                       misfits.count == 1 ? "does" : "do");
+}

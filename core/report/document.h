@@ -1,0 +1,89 @@
+/* A report as people read it: headings, paragraphs, bullets and tables. Views lay the tree out
+ * as a document, and text and markdown each write one, so neither knows what it is about. */
+#ifndef CORE_REPORT_DOCUMENT_H
+#define CORE_REPORT_DOCUMENT_H
+
+#include "base/text.h"
+#include "report/tree.h"
+
+/* Colour only repeats what the words say. */
+typedef enum tone {
+    TONE_PLAIN,
+    TONE_STRONG,
+    TONE_GOOD,
+    TONE_BAD,
+    TONE_WARNING
+} tone;
+
+typedef struct span {
+    const char *text; /* printable */
+    tone tone;
+} span;
+
+typedef enum column_kind {
+    COLUMN_WORDS,  /* on the left; wraps */
+    COLUMN_NUMBER, /* on the right */
+    COLUMN_FLAGS,  /* to be pasted; wraps between flags */
+    COLUMN_FIXED   /* never wraps: a bar, a key */
+} column_kind;
+
+typedef struct column {
+    const char *title;
+    column_kind kind;
+} column;
+
+typedef enum block_kind {
+    BLOCK_TITLE,
+    BLOCK_HEADING,
+    BLOCK_PARAGRAPH, /* follows a title or heading closely */
+    BLOCK_FLAGS,     /* a caption, then flags to be pasted */
+    BLOCK_BULLET,
+    BLOCK_TABLE
+} block_kind;
+
+typedef struct block {
+    block_kind kind;
+    span text;
+    const char *caption;
+    list columns; /* column */
+    list cells;   /* span, row by row */
+} block;
+
+typedef struct document {
+    arena *memory;
+    bool is_detailed;
+    list blocks;
+} document;
+
+/* document.c. These make their texts printable, and take the null of a failed allocation. */
+block *add_block(document *to, block_kind kind, tone color, const char *text);
+void add_column(document *to, block *table, column_kind kind, const char *title);
+void add_cell(document *to, block *table, tone color, const char *text);
+
+/* view_figures.c: the parts that all views share. */
+const char *figure_in_words(arena *memory, const node *figure);
+const char *basis_in_words(arena *memory, const node *figure);
+
+/* One table of the labelled values below `parent`, leaving out the object `skipped`. */
+void view_figures(document *to, const char *title, const node *parent, const node *skipped);
+
+/* A table for each labelled list below `parent`. */
+void view_lists(document *to, const node *parent);
+void view_sentences(document *to, const char *heading, tone color, const node *sentences);
+
+/* view_plan.c */
+void view_plan(document *to, const node *root);
+
+/* "8.03 B parameters, 32 layers" */
+const char *model_in_words(arena *memory, const node *model);
+
+/* render.c */
+fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_style *style,
+                     const char **text, fwplan_error *error);
+
+/* One for each format. */
+void write_text(buffer *out, const document *page, const fwplan_style *style);
+void write_markdown(buffer *out, const document *page);
+void write_json(buffer *out, const node *root);
+
+#endif

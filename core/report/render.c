@@ -1,0 +1,45 @@
+/* Picks the view for a report, and the writer for a format. */
+#include "report/document.h"
+
+#include "base/names.h"
+
+static void lay_out(document *page, const fwplan_report *report)
+{
+    const node *root = &report->root, *model = node_at(root, "model");
+    if (report->kind == REPORT_PLAN) {
+        view_plan(page, root);
+        return;
+    }
+    if (report->kind == REPORT_MODEL) {
+        add_block(page, BLOCK_TITLE, TONE_STRONG, model_in_words(page->memory, model));
+        view_figures(page, "Model", model, NULL);
+    }
+    view_lists(page, root);
+    view_sentences(page, "Notes", TONE_STRONG, node_at(root, "notes"));
+    view_sentences(page, "Warnings", TONE_WARNING, node_at(root, "warnings"));
+    view_sentences(page, "Assumptions", TONE_STRONG, node_at(root, "assumptions"));
+}
+
+fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_style *style,
+                     const char **text, fwplan_error *error)
+{
+    const char *format = style->format ? style->format : "text";
+    buffer out = {.memory = memory};
+    document page = {.memory = memory, .is_detailed = report->is_detailed};
+    if (same_name(format, "json")) {
+        write_json(&out, &report->root);
+    } else if (same_name(format, "text") || same_name(format, "markdown")) {
+        lay_out(&page, report);
+        if (memory->failed)
+            return out_of_memory(error);
+        if (same_name(format, "text"))
+            write_text(&out, &page, style);
+        else
+            write_markdown(&out, &page);
+    } else {
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "the format %s is not text, markdown or json",
+                           format);
+    }
+    *text = buffer_text(&out);
+    return memory->failed ? out_of_memory(error) : FWPLAN_OK;
+}

@@ -1,0 +1,91 @@
+/* The report: one tree, which is the JSON as it stands and carries labels for the other formats. */
+#ifndef CORE_REPORT_TREE_H
+#define CORE_REPORT_TREE_H
+
+#include "base/arena.h"
+
+#include <fwplan/estimator.h>
+#include <fwplan/fwplan.h>
+
+typedef enum node_kind {
+    NODE_VALUE,
+    NODE_OBJECT,
+    NODE_LIST
+} node_kind;
+
+typedef struct node {
+    arena *memory;
+    node_kind kind;
+    const char *key; /* null in a list */
+    fwplan_type type;
+    fwplan_value value; /* unset is JSON's null */
+
+    /* For people. A node without a label is left to JSON. */
+    const char *label;
+    const char *unit;
+    const char *formula;
+    bool is_main; /* shown without --explain */
+    uint32_t basis;
+    double error;
+
+    struct node *first;
+    struct node *last;
+    struct node *next;
+} node;
+
+#define EACH_CHILD(child, parent) \
+    for (const node *child = first_child(parent); child; child = child->next)
+
+typedef enum report_kind {
+    REPORT_PLAN,
+    REPORT_MODEL,
+    REPORT_LISTING /* labelled lists, each shown as a table */
+} report_kind;
+
+struct fwplan_report {
+    arena memory;
+    report_kind kind;
+    bool is_detailed;
+    node root;
+    list warnings; /* as fwplan_report_warning gives them */
+};
+
+/* Every function takes a null parent, which is what a failed allocation leaves, and then does
+ * nothing. A `path` is keys between points, and makes the objects on its way; in a list it is
+ * null. Texts are copied. */
+node *put_object(node *parent, const char *path);
+node *put_list(node *parent, const char *path);
+node *put_value(node *parent, const char *path, fwplan_type type, fwplan_value value);
+node *put_count(node *parent, const char *path, uint64_t count);
+node *put_bytes(node *parent, const char *path, uint64_t bytes);
+node *put_switch(node *parent, const char *path, bool is_on);
+node *put_texts(node *parent, const char *path, const list *texts);
+
+/* An object under one key that may itself hold points. */
+node *put_object_as(node *parent, const char *key);
+
+/* Null, an empty text and zero are unknown. */
+node *put_text(node *parent, const char *path, const char *text);
+node *put_known_count(node *parent, const char *path, fwplan_type type, uint64_t count);
+node *put_known_real(node *parent, const char *path, double real);
+
+/* A value under its quantity's key, with its label, unit and basis. */
+node *put_figure(node *parent, const fwplan_quantity *quantity, fwplan_value value);
+
+/* Give a node a label: for every report, or for --explain. `unit` may be null. */
+node *shown(node *figure, const char *label, const char *unit);
+node *detail(node *figure, const char *label, const char *unit);
+
+const node *first_child(const node *parent);
+
+/* A number in the path picks from a list. Null if there is no such node. */
+const node *node_at(const node *parent, const char *path);
+
+/* These give 0 or null for what is absent or unknown. */
+uint64_t count_at(const node *parent, const char *path);
+const char *text_at(const node *parent, const char *path);
+
+bool is_known(const node *figure);
+const char *basis_name(uint32_t basis);
+
+#endif

@@ -1,0 +1,158 @@
+/* Lays out any labelled value or list, by its type and unit alone. */
+#include "report/document.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+static bool has_unit(const node *figure, const char *unit)
+{
+    return figure->unit && strcmp(figure->unit, unit) == 0;
+}
+
+static const char *real_in_words(arena *memory, const node *figure)
+{
+    const double real = figure->value.real;
+    if (has_unit(figure, "USD") && real >= 0.1 && real < 1000)
+        return arena_printf(memory, "%.2f", real);
+    return rounded(memory, real);
+}
+
+/* Without the unit, which in a table stands in the column's title. */
+static const char *number_in_words(arena *memory, const node *figure)
+{
+    if (!is_known(figure))
+        return "-";
+    switch (figure->type) {
+    case FWPLAN_TEXT:
+        return figure->value.text;
+    case FWPLAN_SWITCH:
+        return figure->value.count ? "yes" : "no";
+    case FWPLAN_REAL:
+        return real_in_words(memory, figure);
+    case FWPLAN_BYTES:
+        return in_gib(memory, figure->value.count);
+    case FWPLAN_LENGTH:
+        return with_commas(memory, figure->value.count);
+    default:
+        return in_short(memory, figure->value.count);
+    }
+}
+
+const char *figure_in_words(arena *memory, const node *figure)
+{
+    if (!is_known(figure))
+        return "unknown";
+    if (figure->type == FWPLAN_BYTES)
+        return in_bytes(memory, figure->value.count);
+    const char *number = number_in_words(memory, figure);
+    if (figure->type == FWPLAN_REAL && has_unit(figure, "hours") && figure->value.real >= 72)
+        return arena_printf(memory, "%s days", rounded(memory, figure->value.real / 24));
+    return figure->unit ? arena_printf(memory, "%s %s", number, figure->unit) : number;
+}
+
+const char *basis_in_words(arena *memory, const node *figure)
+{
+    if (!is_known(figure) || !figure->basis)
+        return "";
+    if (figure->error > 0)
+        return arena_printf(memory, "%s, error %.*f%%", basis_name(figure->basis),
+                            figure->error < 0.0995, 100 * figure->error);
+    return basis_name(figure->basis);
+}
+
+static bool is_shown(const document *in, const node *figure)
+{
+    return figure->label && (figure->is_main || in->is_detailed);
+}
+
+/* Collects the shown nodes of one kind, through objects but not through lists. */
+static void collect(document *in, const node *parent, const node *skipped, node_kind kind,
+                    list *found)
+{
+    EACH_CHILD(child, parent) {
+        if (child->kind == NODE_OBJECT && child != skipped)
+            collect(in, child, skipped, kind, found);
+        else if (child->kind == kind && is_shown(in, child))
+            list_add(in->memory, found, child);
+    }
+}
+
+void view_figures(document *to, const char *title, const node *parent, const node *skipped)
+{
+    list figures = {0};
+    collect(to, parent, skipped, NODE_VALUE, &figures);
+    block *table = NULL;
+    for (size_t i = 0; i < figures.count; i++) {
+        const node *figure = figures.items[i];
+        if (!is_known(figure) && !to->is_detailed)
+            continue;
+        if (!table) {
+            table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
+            add_column(to, table, COLUMN_WORDS, title);
+            add_column(to, table, COLUMN_NUMBER, "");
+            add_column(to, table, COLUMN_WORDS, "basis");
+        }
+        add_cell(to, table, TONE_PLAIN, figure->label);
+        add_cell(to, table, TONE_PLAIN, figure_in_words(to->memory, figure));
+        add_cell(to, table, TONE_PLAIN, basis_in_words(to->memory, figure));
+    }
+}
+
+static void add_title(document *to, block *table, const node *first_row_cell, bool is_first)
+{
+    const node *cell = first_row_cell;
+    const char *unit = cell->type == FWPLAN_BYTES ? "GiB" : cell->unit;
+    const char *title = !unit          ? cell->label
+                        : *cell->label ? arena_printf(to->memory, "%s %s", cell->label, unit)
+                                       : unit;
+    const bool is_text = cell->type == FWPLAN_TEXT;
+    add_column(to, table, !is_text ? COLUMN_NUMBER : is_first ? COLUMN_FIXED : COLUMN_WORDS, title);
+}
+
+/* The first row gives the columns. Lists within rows follow, each under its row's first cell. */
+static void view_list(document *to, const node *rows, const char *title)
+{
+    list columns = {0};
+    collect(to, rows->first, NULL, NODE_VALUE, &columns);
+    if (columns.count == 0)
+        return;
+    block *table = add_block(to, BLOCK_TABLE, TONE_STRONG, title);
+    for (size_t i = 0; i < columns.count; i++)
+        add_title(to, table, columns.items[i], i == 0);
+    EACH_CHILD(row, rows) {
+        list cells = {0};
+        collect(to, row, NULL, NODE_VALUE, &cells);
+        for (size_t i = 0; i < columns.count; i++)
+            add_cell(to, table, TONE_PLAIN,
+                     number_in_words(to->memory, i < cells.count ? cells.items[i] : NULL));
+    }
+    EACH_CHILD(row, rows) {
+        list inner = {0}, cells = {0};
+        collect(to, row, NULL, NODE_LIST, &inner);
+        collect(to, row, NULL, NODE_VALUE, &cells);
+        for (size_t i = 0; cells.count && i < inner.count; i++) {
+            const node *nested = inner.items[i], *name = cells.items[0];
+            view_list(to, nested,
+                      arena_printf(to->memory, "%s of %s %s", nested->label, name->label,
+                                   number_in_words(to->memory, name)));
+        }
+    }
+}
+
+void view_lists(document *to, const node *parent)
+{
+    list lists = {0};
+    collect(to, parent, NULL, NODE_LIST, &lists);
+    for (size_t i = 0; i < lists.count; i++)
+        view_list(to, lists.items[i], ((const node *)lists.items[i])->label);
+}
+
+void view_sentences(document *to, const char *heading, tone color, const node *sentences)
+{
+    if (first_child(sentences))
+        add_block(to, BLOCK_HEADING, color, heading);
+    EACH_CHILD(sentence, sentences)
+        if (is_known(sentence))
+            add_block(to, BLOCK_BULLET, TONE_PLAIN, sentence->value.text);
+}

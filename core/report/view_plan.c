@@ -1,0 +1,217 @@
+/* Lays out a plan: the verdicts; then for each task the way out and the evidence; then the
+ * assumptions. It works from the ledger and knows no task. */
+#include "report/document.h"
+
+#include "base/number.h"
+
+#include <math.h>
+
+enum {
+    BAR_COLUMNS = 26
+};
+
+/* Of the objects at the top of a plan, only tasks have a label. */
+static bool is_task(const node *member)
+{
+    return member->kind == NODE_OBJECT && member->label;
+}
+
+static const node *device_of(const node *root, const node *task)
+{
+    const node *own = node_at(task, "device");
+    return own ? own : node_at(root, "device");
+}
+
+static const node *settings_of(const node *root, const node *task)
+{
+    return node_at(node_at(root, "settings"), task->key);
+}
+
+static uint64_t gpus_of(const node *root, const node *task)
+{
+    return count_at(settings_of(root, task), "gpus");
+}
+
+static span verdict_of(arena *memory, const node *task)
+{
+    if (!is_known(node_at(task, "fits")))
+        return (span){"no memory figure", TONE_PLAIN};
+    if (!count_at(task, "fits"))
+        return (span){arena_printf(memory, "DOES NOT FIT, %s short",
+                                   in_bytes(memory, count_at(task, "shortfall_bytes"))),
+                      TONE_BAD};
+    const uint64_t spare = count_at(task, "available_bytes") - count_at(task, "required_bytes");
+    return (span){arena_printf(memory, "FITS, %s spare", in_bytes(memory, spare)), TONE_GOOD};
+}
+
+static const char *hardware_of(arena *memory, const node *root, const node *task)
+{
+    const char *id = text_at(device_of(root, task), "id");
+    const uint64_t gpus = gpus_of(root, task);
+    return gpus ? arena_printf(memory, "%s x %s", with_commas(memory, gpus), id) : id;
+}
+
+static void view_verdicts(document *to, const node *root)
+{
+    block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
+    add_column(to, table, COLUMN_WORDS, "Task");
+    add_column(to, table, COLUMN_WORDS, "on");
+    add_column(to, table, COLUMN_WORDS, "verdict");
+    add_column(to, table, COLUMN_NUMBER, "USD an hour");
+    EACH_CHILD(task, root) {
+        if (!is_task(task))
+            continue;
+        const span verdict = verdict_of(to->memory, task);
+        const node *price = node_at(task, "usd_per_hour");
+        add_cell(to, table, TONE_PLAIN, task->label);
+        add_cell(to, table, TONE_PLAIN, hardware_of(to->memory, root, task));
+        add_cell(to, table, verdict.tone, verdict.text);
+        add_cell(to, table, TONE_PLAIN,
+                 is_known(price) ? arena_printf(to->memory, "%.2f", price->value.real) : "unknown");
+    }
+}
+
+static void view_advice(document *to, const node *task)
+{
+    const node *advice = node_at(task, "advice");
+    if (!first_child(advice)) {
+        if (is_known(node_at(task, "fits")) && !count_at(task, "fits"))
+            add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN, "None of the changes that were tried fits.");
+        return;
+    }
+    block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
+    add_column(to, table, COLUMN_FLAGS,
+               advice->first->next ? "Any one of these fits" : "This fits");
+    add_column(to, table, COLUMN_NUMBER, "GiB");
+    add_column(to, table, COLUMN_WORDS, "at the cost of");
+    EACH_CHILD(change, advice) {
+        buffer flags = {.memory = to->memory};
+        EACH_CHILD(word, node_at(change, "args"))
+            buffer_join(&flags, " ", shell_word(to->memory, word->value.text));
+        add_cell(to, table, TONE_PLAIN, buffer_text(&flags));
+        add_cell(to, table, TONE_PLAIN, in_gib(to->memory, count_at(change, "required_bytes")));
+        add_cell(to, table, TONE_PLAIN, text_at(change, "cost"));
+    }
+}
+
+/* '#' is used and '.' is free; '|' is the device's limit and '!' lies past it. */
+static const char *bar(arena *memory, uint64_t bytes, uint64_t available, uint64_t required)
+{
+    const double scale = BAR_COLUMNS / (double)fwplan_max(available, required);
+    const size_t limit = (size_t)fmax(1, floor((double)available * scale + 1e-9));
+    size_t length = (size_t)fmax(bytes > 0, round((double)bytes * scale));
+    length = bytes > available ? fwplan_max(length, limit + 1) : fwplan_min(length, limit);
+    const size_t inside = fwplan_min(length, limit);
+    buffer drawn = {.memory = memory};
+    buffer_repeat(&drawn, '#', inside);
+    buffer_repeat(&drawn, '.', limit - inside);
+    buffer_add(&drawn, "|");
+    buffer_repeat(&drawn, '!', length - inside);
+    return buffer_text(&drawn);
+}
+
+static void view_ledger(document *to, const node *task, const node *device)
+{
+    const node *ledger = node_at(task, "ledger");
+    if (!ledger)
+        return;
+    arena *memory = to->memory;
+    const uint64_t required = count_at(task, "required_bytes");
+    const uint64_t available = count_at(task, "available_bytes");
+    block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
+    add_column(to, table, COLUMN_WORDS, "Memory per device");
+    add_column(to, table, COLUMN_FIXED, "");
+    add_column(to, table, COLUMN_NUMBER, "GiB");
+    add_column(to, table, COLUMN_WORDS, "basis");
+    EACH_CHILD(term, ledger) {
+        if (!is_known(term) || (term->value.count == 0 && !to->is_detailed))
+            continue;
+        add_cell(to, table, TONE_PLAIN, term->label);
+        add_cell(to, table, TONE_PLAIN, bar(memory, term->value.count, available, required));
+        add_cell(to, table, TONE_PLAIN, in_gib(memory, term->value.count));
+        add_cell(to, table, TONE_PLAIN, basis_in_words(memory, term));
+    }
+    add_cell(to, table, TONE_STRONG, "Needed");
+    add_cell(to, table, verdict_of(memory, task).tone, bar(memory, required, available, required));
+    add_cell(to, table, TONE_STRONG, in_gib(memory, required));
+    add_cell(to, table, TONE_PLAIN, "");
+    add_cell(to, table, TONE_PLAIN, "Available");
+    add_cell(to, table, TONE_PLAIN, "");
+    add_cell(to, table, TONE_PLAIN, in_gib(memory, available));
+    add_cell(to, table, TONE_PLAIN, text_at(device, "memory_basis"));
+}
+
+/* A setting's label is its flag, ready to be pasted. */
+static void view_settings(document *to, const node *settings)
+{
+    buffer flags = {.memory = to->memory};
+    EACH_CHILD(setting, settings)
+        if (setting->label && (setting->is_main || to->is_detailed))
+            buffer_join(&flags, " ", setting->label);
+    block *line = flags.length ? add_block(to, BLOCK_FLAGS, TONE_PLAIN, buffer_text(&flags)) : NULL;
+    if (line)
+        line->caption = "Settings";
+}
+
+static void add_formulas(document *to, const node *parent, bool *has_heading)
+{
+    EACH_CHILD(child, parent) {
+        if (child->kind == NODE_OBJECT)
+            add_formulas(to, child, has_heading);
+        if (!child->label || !child->formula)
+            continue;
+        if (!*has_heading)
+            add_block(to, BLOCK_HEADING, TONE_STRONG, "Formulas");
+        *has_heading = true;
+        add_block(to, BLOCK_BULLET, TONE_PLAIN,
+                  arena_printf(to->memory, "%s: %s", child->label, child->formula));
+    }
+}
+
+static void view_task(document *to, const node *root, const node *task)
+{
+    const span verdict = verdict_of(to->memory, task);
+    add_block(to, BLOCK_HEADING, verdict.tone,
+              arena_printf(to->memory, "%s on %s: %s", task->label,
+                           hardware_of(to->memory, root, task), verdict.text));
+    if (text_at(task, "summary"))
+        add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN, text_at(task, "summary"));
+    view_advice(to, task);
+    view_ledger(to, task, device_of(root, task));
+    view_figures(to, "Figures", task, node_at(task, "ledger"));
+    view_lists(to, task);
+    view_settings(to, settings_of(root, task));
+    bool has_heading = false;
+    if (to->is_detailed)
+        add_formulas(to, task, &has_heading);
+}
+
+const char *model_in_words(arena *memory, const node *model)
+{
+    const uint64_t parameters = count_at(model, "parameters");
+    const uint64_t active = count_at(model, "active_parameters");
+    buffer words = {.memory = memory};
+    buffer_printf(&words, "%s: %s%s parameters", text_at(model, "name"),
+                  count_at(model, "exact") ? "" : "about ", in_short(memory, parameters));
+    if (active != parameters)
+        buffer_printf(&words, ", %s active", in_short(memory, active));
+    return buffer_text(&words);
+}
+
+void view_plan(document *to, const node *root)
+{
+    const node *device = node_at(root, "device");
+    add_block(to, BLOCK_TITLE, TONE_STRONG, model_in_words(to->memory, node_at(root, "model")));
+    add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN,
+              arena_printf(to->memory, "%s: %s, %s", text_at(device, "id"), text_at(device, "name"),
+                           in_bytes(to->memory, count_at(device, "memory_bytes"))));
+    view_verdicts(to, root);
+    view_sentences(to, "Warnings", TONE_WARNING, node_at(root, "warnings"));
+    EACH_CHILD(task, root)
+        if (is_task(task))
+            view_task(to, root, task);
+    view_sentences(to, "Assumptions", TONE_STRONG, node_at(root, "assumptions"));
+    if (!to->is_detailed)
+        add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN,
+                  "Add --explain for every figure and its formula.");
+}

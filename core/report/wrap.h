@@ -1,0 +1,16 @@
+/* Measuring and breaking printable text for a terminal. */
+#ifndef CORE_REPORT_WRAP_H
+#define CORE_REPORT_WRAP_H
+
+#include "base/arena.h"
+
+size_t display_width(const char *text);
+
+/* The width of the longest piece that `wrap` keeps whole. */
+size_t unbreakable_width(const char *text, bool is_flags);
+
+/* At least one line. Breaks at spaces, and in flags only before the next flag. A piece that is
+ * wider than a line is cut. */
+list wrap(arena *memory, const char *text, size_t width, bool is_flags);
+
+#endif

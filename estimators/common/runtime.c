@@ -1,0 +1,60 @@
+#include "common/runtime.h"
+
+#include <stdlib.h>
+
+fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device, runtime *costs,
+                           fwplan_error *error)
+{
+    const char *section = device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
+    double context_mib, communication_mib;
+    fwplan_status status;
+    if ((status = host->constant(host, "runtime", section, "context_mib", &context_mib, error)) ||
+        (status = host->constant(host, "runtime", section, "communication_mib", &communication_mib,
+                                 error)) ||
+        (status =
+             host->constant(host, "runtime", section, "allocator_slack", &costs->slack, error)))
+        return status;
+    costs->context_bytes = fwplan_whole(context_mib * (double)FWPLAN_MIB);
+    costs->communication_bytes = fwplan_whole(communication_mib * (double)FWPLAN_MIB);
+    return FWPLAN_OK;
+}
+
+fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
+                            void **prepared, fwplan_error *error)
+{
+    runtime costs;
+    fwplan_status status;
+    if ((status = require_plain_decoder(model, error)) ||
+        (status = read_runtime(self, device, &costs, error)))
+        return status;
+    scene *made = malloc(sizeof *made);
+    if (!made)
+        return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
+    *made = (scene){model, device, costs};
+    *prepared = made;
+    return FWPLAN_OK;
+}
+
+uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes)
+{
+    return fwplan_whole(costs->slack * (double)peak_bytes);
+}
+
+uint64_t overhead_bytes(const runtime *costs, uint64_t gpus)
+{
+    return fwplan_add(costs->context_bytes, gpus > 1 ? costs->communication_bytes : 0);
+}
+
+fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error)
+{
+    bool is_plain = model->flags & FWPLAN_MODEL_GENERATES;
+    for (const fwplan_group *const *group = model->groups; *group; group++) {
+        const uint32_t mixer = (*group)->mixer->kind;
+        is_plain &= (*group)->stack == FWPLAN_STACK_MAIN && !(*group)->cross_attention &&
+                    (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
+    }
+    if (is_plain)
+        return FWPLAN_OK;
+    return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s is not a decoder of attention layers alone",
+                       model->name);
+}

@@ -1,0 +1,47 @@
+/* What a process takes on a device beyond its tensors. */
+#ifndef ESTIMATORS_RUNTIME_H
+#define ESTIMATORS_RUNTIME_H
+
+#include <fwplan/estimator.h>
+
+/* From constants/runtime.ini, for the device's architecture. */
+typedef struct runtime {
+    uint64_t context_bytes;
+    uint64_t communication_bytes;
+    double slack; /* a share of the peak */
+} runtime;
+
+fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device, runtime *costs,
+                           fwplan_error *error);
+
+/* FWPLAN_UNSUPPORTED unless the model is a decoder of attention or MLA layers and nothing else. */
+fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error);
+
+/* All that an estimator with no digest of its own needs to keep. */
+typedef struct scene {
+    const fwplan_model *model;
+    const fwplan_device *device;
+    runtime costs;
+} scene;
+
+/* A `prepare` slot for such an estimator, whose `release` is then free(). */
+fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
+                            void **prepared, fwplan_error *error);
+
+uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes);
+uint64_t overhead_bytes(const runtime *costs, uint64_t gpus);
+
+#define LEDGER_TERM(name, ...)                                                                    \
+    FWPLAN_QUANTITY(.key = "ledger." name, .type = FWPLAN_BYTES, .flags = FWPLAN_QUANTITY_LEDGER, \
+                    __VA_ARGS__)
+
+#define SLACK_TERM                                                                  \
+    LEDGER_TERM("slack", .label = "Allocator slack", .basis = FWPLAN_RULE_OF_THUMB, \
+                .formula = "a share of the peak, from constants/runtime.ini.")
+
+#define RUNTIME_TERM                                                                              \
+    LEDGER_TERM("runtime", .label = "Runtime", .basis = FWPLAN_RULE_OF_THUMB,                     \
+                .formula = "the driver's context, and communication buffers on several devices, " \
+                           "from constants/runtime.ini.")
+
+#endif

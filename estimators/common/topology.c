@@ -1,0 +1,77 @@
+#include "common/topology.h"
+
+#include "common/arithmetic.h"
+
+#include <inttypes.h>
+
+topology topology_asked(fwplan_value *const *options)
+{
+    return (topology){.gpus = count_or(options[TOPOLOGY_GPUS], 0),
+                      .tp = count_or(options[TOPOLOGY_TP], 0),
+                      .pp = count_or(options[TOPOLOGY_PP], 0),
+                      .cp = count_or(options[TOPOLOGY_CP], 0),
+                      .ep = count_or(options[TOPOLOGY_EP], 0),
+                      .etp = count_or(options[TOPOLOGY_ETP], 0),
+                      .dp = count_or(options[TOPOLOGY_DP], 0)};
+}
+
+uint64_t experts_of(const fwplan_model *model)
+{
+    uint64_t most = 0;
+    for (const fwplan_group *const *group = model->groups; *group; group++)
+        most = fwplan_max(most, (*group)->feed_forward->experts);
+    return most;
+}
+
+static fwplan_status refuse_gpus(const topology *sizes, uint64_t unit, fwplan_error *error)
+{
+    const uint64_t below = sizes->gpus / unit * unit;
+    if (below)
+        fwplan_hint(error, "use %" PRIu64 " or %" PRIu64 " GPUs", below, fwplan_add(below, unit));
+    else
+        fwplan_hint(error, "use %" PRIu64 " GPUs, or a multiple", unit);
+    return FWPLAN_BAD_INPUT;
+}
+
+fwplan_status complete_topology(topology *sizes, bool has_experts, fwplan_error *error)
+{
+    sizes->tp = fwplan_max(sizes->tp, 1);
+    sizes->pp = fwplan_max(sizes->pp, 1);
+    sizes->cp = fwplan_max(sizes->cp, 1);
+    sizes->ep = has_experts ? fwplan_max(sizes->ep, 1) : 1;
+    sizes->etp = has_experts && sizes->etp ? sizes->etp : sizes->tp;
+    const uint64_t replica = fwplan_mul(fwplan_mul(sizes->tp, sizes->pp), sizes->cp);
+    const uint64_t expert_replica = fwplan_mul(fwplan_mul(sizes->etp, sizes->pp), sizes->ep);
+    const uint64_t unit = least_common_multiple(replica, expert_replica);
+    const uint64_t with_dp = fwplan_mul(replica, sizes->dp);
+    if (!sizes->gpus)
+        sizes->gpus = sizes->dp ? with_dp : unit;
+    if (fwplan_max(sizes->gpus, unit) > UINT32_MAX)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "the parallel sizes overflow: they need more than 2^32 GPUs");
+
+    if (sizes->gpus % replica) {
+        fwplan_refuse(error, "gpus",
+                      "is not a multiple of TP x PP x CP = %" PRIu64 " x %" PRIu64 " x %" PRIu64,
+                      sizes->tp, sizes->pp, sizes->cp);
+        return refuse_gpus(sizes, unit, error);
+    }
+    if (sizes->dp && with_dp != sizes->gpus) {
+        fwplan_refuse(error, "dp",
+                      "with TP %" PRIu64 ", PP %" PRIu64 " and CP %" PRIu64 " makes %" PRIu64
+                      " GPUs, not %" PRIu64,
+                      sizes->tp, sizes->pp, sizes->cp, with_dp, sizes->gpus);
+        fwplan_hint(error, "use %" PRIu64 ", or leave dp out", sizes->gpus / replica);
+        return FWPLAN_BAD_INPUT;
+    }
+    if (sizes->gpus % expert_replica) {
+        fwplan_refuse(error, "ep",
+                      "needs a multiple of PP x EP x ETP = %" PRIu64 " x %" PRIu64 " x %" PRIu64
+                      " GPUs, not %" PRIu64,
+                      sizes->pp, sizes->ep, sizes->etp, sizes->gpus);
+        return refuse_gpus(sizes, unit, error);
+    }
+    sizes->dp = sizes->gpus / replica;
+    sizes->expert_dp = sizes->gpus / expert_replica;
+    return FWPLAN_OK;
+}

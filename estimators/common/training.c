@@ -1,0 +1,59 @@
+#include "common/training.h"
+
+#include "common/flags.h"
+
+const char *const precision_names[] = {[PRECISION_BF16] = "bf16",
+                                       [PRECISION_BF16_AUTOCAST] = "bf16-autocast",
+                                       [PRECISION_BF16_MIXED] = "bf16-mixed",
+                                       [PRECISION_FP16] = "fp16",
+                                       [PRECISION_FP16_MIXED] = "fp16-mixed",
+                                       [PRECISION_FP32] = "fp32",
+                                       [PRECISION_FP8] = "fp8",
+                                       NULL};
+
+const char *const optimizer_names[] = {[OPTIMIZER_ADAMW] = "adamw",
+                                       [OPTIMIZER_ADAMW_FOREACH] = "adamw-foreach",
+                                       [OPTIMIZER_ADAMW_8BIT] = "adamw-8bit",
+                                       [OPTIMIZER_ADAFACTOR] = "adafactor",
+                                       [OPTIMIZER_SGD] = "sgd",
+                                       NULL};
+
+const char *const attention_names[] = {
+    [ATTENTION_SDPA] = "sdpa", [ATTENTION_FLASH] = "flash", [ATTENTION_EAGER] = "eager", NULL};
+
+precision precision_of(const fwplan_device *device)
+{
+    if (device->compute_dtype == FWPLAN_FP32)
+        return PRECISION_FP32;
+    return device->compute_dtype == FWPLAN_FP16 ? PRECISION_FP16 : PRECISION_BF16;
+}
+
+void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen)
+{
+    static const uint32_t computes_in[] = {
+        [PRECISION_BF16] = FWPLAN_BF16,       [PRECISION_BF16_AUTOCAST] = FWPLAN_BF16,
+        [PRECISION_BF16_MIXED] = FWPLAN_BF16, [PRECISION_FP16] = FWPLAN_FP16,
+        [PRECISION_FP16_MIXED] = FWPLAN_FP16, [PRECISION_FP32] = FWPLAN_FP32,
+        [PRECISION_FP8] = FWPLAN_FP8};
+    if (!(device->dtypes & computes_in[chosen]))
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "%s is not known to support --precision %s.", device->id,
+                        precision_names[chosen]);
+    if (chosen == PRECISION_FP8)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Training in fp8 is sized and timed as bf16: its smaller activations, its "
+                        "copies of the weights and its higher rate are not counted.");
+}
+
+void offer_shorter_sequences(fwplan_advisor *advisor, uint64_t seq_len)
+{
+    static const char *const costs[] = {"half the length", "a quarter of the length",
+                                        "an eighth of the length"};
+    for (size_t i = 0; i < sizeof costs / sizeof costs[0] && seq_len > 1; i++) {
+        flag_line flags = {0};
+        seq_len /= 2;
+        add_count_flag(&flags, "seq-len", seq_len);
+        if (advisor->offer(advisor, flags.text, costs[i]))
+            return;
+    }
+}

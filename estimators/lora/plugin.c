@@ -1,0 +1,228 @@
+/* The lora estimator's tables. */
+#include "lora/lora.h"
+
+#include "common/arithmetic.h"
+
+#include <stdlib.h>
+
+static const char *const method_names[] = {
+    [METHOD_FULL] = "full", [METHOD_LORA] = "lora", [METHOD_QLORA] = "qlora", NULL};
+static const char *const quantization_names[] = {
+    [QUANTIZATION_NONE] = "none", [QUANTIZATION_8BIT] = "8bit", [QUANTIZATION_4BIT] = "4bit", NULL};
+static const char *const loss_names[] = {[LOSS_PLAIN] = "plain", [LOSS_CHUNKED] = "chunked", NULL};
+static const char *const sharding_names[] = {
+    [SHARDING_NONE] = "none",   [SHARDING_ZERO1] = "zero1", [SHARDING_ZERO2] = "zero2",
+    [SHARDING_ZERO3] = "zero3", [SHARDING_FSDP] = "fsdp",   NULL};
+
+static const fwplan_option *const options[] = {
+    [GPUS] = GPUS_OPTION,
+    [METHOD] = FWPLAN_OPTION(.name = "method", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
+                             .choices = method_names,
+                             .help = "What is trained; qlora is lora on 4-bit weights. Left open: "
+                                     "the least lossy that fits."),
+    [QUANTIZATION] =
+        FWPLAN_OPTION(.name = "quantization", .type = FWPLAN_CHOICE, .choices = quantization_names,
+                      .help = "How the frozen weights are held. Left open: as the method has it."),
+    [LORA_RANK] = FWPLAN_OPTION(.name = "lora-rank", .type = FWPLAN_COUNT, .default_value = "16",
+                                .maximum = 0x1p20, .help = "Rank of the adapters."),
+    [LORA_TARGETS] = FWPLAN_OPTION(.name = "lora-targets", .type = FWPLAN_TEXT, .unit = "list",
+                                   .default_value = "all-linear",
+                                   .help = "Modules that get an adapter, such as q_proj,v_proj."),
+    [LORA_DROPOUT] =
+        FWPLAN_OPTION(.name = "lora-dropout", .type = FWPLAN_REAL, .flags = FWPLAN_OPTION_ZERO,
+                      .default_value = "0", .maximum = 1, .help = "Dropout before the adapters."),
+    [SEQ_LEN] = SEQ_LEN_OPTION("2048"),
+    [MICRO_BATCH] = MICRO_BATCH_OPTION,
+    [GLOBAL_BATCH] = GLOBAL_BATCH_OPTION("no accumulation"),
+    [TOKENS] = FWPLAN_OPTION(.name = "tokens", .type = FWPLAN_COUNT,
+                             .help = "Tokens to train on, for the whole time and cost."),
+    [PRECISION] = PRECISION_OPTION(
+        "Type of the weights; -autocast adds autocast, and -mixed has fp32 weights under it."),
+    [OPTIMIZER] = OPTIMIZER_OPTION,
+    [ATTENTION] = ATTENTION_OPTION("sdpa"),
+    [CHECKPOINTING] = FWPLAN_OPTION(
+            .name = "checkpointing", .type = FWPLAN_SWITCH, .flags = MAIN_AND_SEARCHABLE,
+            .help = "Run each layer again in the backward pass. Left open: off if that fits."),
+    [LOSS] = FWPLAN_OPTION(.name = "loss", .type = FWPLAN_CHOICE, .choices = loss_names,
+                           .default_value = "plain",
+                           .help = "Whether the logits of all tokens exist at once."),
+    [SHARDING] =
+        FWPLAN_OPTION(.name = "sharding", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
+                      .choices = sharding_names,
+                      .help = "What several GPUs divide. Left open: none if that fits, else fsdp."),
+    [MFU] = MFU_OPTION,
+    NULL};
+
+enum {
+    TRAINABLE,
+    MAX_MICRO_BATCH,
+    ACCUMULATION,
+    STEP_SECONDS,
+    USD_PER_MILLION,
+    HOURS,
+    USD,
+    RULE_BATCH,
+    PEAK_PHASE,
+    WEIGHT_BYTES,
+    GRADIENT_BYTES,
+    OPTIMIZER_BYTES,
+    ACTIVATION_BYTES,
+    PEAK,
+    RESERVED,
+    REQUIRED,
+    TERM_WEIGHTS,
+    TERM_GRADIENTS,
+    TERM_OPTIMIZER,
+    TERM_ACTIVATIONS,
+    TERM_LOGITS,
+    TERM_SCRATCH,
+    TERM_SLACK,
+    TERM_RUNTIME,
+    QUANTITIES
+};
+
+/* docs/accuracy.md has the method. */
+#define PEAK_ERROR 0.05
+
+#define MAIN .flags = FWPLAN_QUANTITY_MAIN
+#define RULE(...) FWPLAN_QUANTITY(.basis = FWPLAN_RULE_OF_THUMB, __VA_ARGS__)
+#define MEMORY(name, ...)                                                                  \
+    FWPLAN_QUANTITY(.key = "memory." name, .type = FWPLAN_BYTES, .basis = FWPLAN_MODELLED, \
+                    __VA_ARGS__)
+
+static const fwplan_quantity *const provides[] = {
+    [TRAINABLE] =
+        FWPLAN_QUANTITY(.key = "trainable_parameters", .label = "Trained parameters",
+                        .type = FWPLAN_COUNT, .basis = FWPLAN_EXACT, MAIN,
+                        .formula = "all of them; or rank x (inputs + outputs) for each target."),
+    [MAX_MICRO_BATCH] = FWPLAN_QUANTITY(.key = "max_micro_batch", .label = "Largest micro-batch",
+                                        .type = FWPLAN_COUNT, .basis = FWPLAN_MODELLED, MAIN),
+    [ACCUMULATION] = FWPLAN_QUANTITY(.key = "accumulation_steps", .label = "Accumulation steps",
+                                     .type = FWPLAN_COUNT, .basis = FWPLAN_EXACT,
+                                     .formula = "global batch / (micro-batch x GPUs), rounded up."),
+    [STEP_SECONDS] =
+        RULE(.key = "step_seconds", .label = "Step time", .unit = "s", .type = FWPLAN_REAL,
+             .formula =
+                 "2 FLOPs an active parameter and token for each pass: forward, backward, "
+                 "weight gradients if all are trained, and checkpointing; over peak rate x MFU."),
+    [USD_PER_MILLION] = RULE(.key = "usd_per_million_tokens", .label = "Cost of a million tokens",
+                             .unit = "USD", .type = FWPLAN_REAL, MAIN),
+    [HOURS] = RULE(.key = "hours", .label = "Time", .unit = "hours", .type = FWPLAN_REAL, MAIN),
+    [USD] = RULE(.key = "usd", .label = "Cost", .unit = "USD", .type = FWPLAN_REAL, MAIN),
+    [RULE_BATCH] = RULE(.key = "rule_of_thumb.micro_batch", .label = "Micro-batch from size alone",
+                        .type = FWPLAN_COUNT,
+                        .formula = "spare memory / (0.001 GiB x length x billions of parameters), "
+                                   "as a power of two up to 32."),
+    [PEAK_PHASE] = FWPLAN_QUANTITY(.key = "memory.peak_phase", .label = "Phase of the peak",
+                                   .type = FWPLAN_TEXT),
+    [WEIGHT_BYTES] = MEMORY("weight_bytes", .label = NULL),
+    [GRADIENT_BYTES] = MEMORY("gradient_bytes", .label = "All gradients"),
+    [OPTIMIZER_BYTES] = MEMORY("optimizer_bytes", .label = NULL),
+    [ACTIVATION_BYTES] = MEMORY("activation_bytes", .label = NULL),
+    [PEAK] = MEMORY("peak_bytes", .label = "Peak of live tensors", MAIN, .error = PEAK_ERROR,
+                    .formula = "the ledger without slack and runtime: max_memory_allocated."),
+    [RESERVED] = MEMORY("reserved_bytes", .label = "Reserved by the allocator"),
+    [REQUIRED] = MEMORY("required_bytes", .label = NULL),
+    [TERM_WEIGHTS] =
+        LEDGER_TERM("weights", .label = "Weights", .basis = FWPLAN_MODELLED,
+                    .formula = "each weight in its type, with scales; and the adapters in fp32."),
+    [TERM_GRADIENTS] =
+        LEDGER_TERM("gradients", .label = "Gradients", .basis = FWPLAN_MODELLED,
+                    .formula = "those that exist at the peak, in their parameters' type."),
+    [TERM_OPTIMIZER] = LEDGER_TERM("optimizer", .label = "Optimizer", .basis = FWPLAN_MODELLED,
+                                   .formula = "the moments of the trained parameters."),
+    [TERM_ACTIVATIONS] =
+        LEDGER_TERM("activations", .label = "Activations", .basis = FWPLAN_MODELLED,
+                    .formula = "what autograd has saved at the peak."),
+    [TERM_LOGITS] = LEDGER_TERM("logits", .label = "Logits", .basis = FWPLAN_MODELLED,
+                                .formula = "tokens x vocabulary, up to three times in fp32."),
+    [TERM_SCRATCH] = LEDGER_TERM(
+        "temporaries", .label = "Temporaries", .basis = FWPLAN_MODELLED,
+        .formula = "gradients within a layer, cast or gathered weights, and the optimizer's own."),
+    [TERM_SLACK] = SLACK_TERM,
+    [TERM_RUNTIME] = RUNTIME_TERM,
+    NULL};
+
+static void provide_memory(const step *run, fwplan_value *const *out)
+{
+    const peak alive = peak_of(run, run->plan.micro_batch);
+    *out[MAX_MICRO_BATCH] = fwplan_count(largest_micro_batch(run));
+    *out[PEAK_PHASE] = fwplan_text(alive.phase);
+    *out[WEIGHT_BYTES] = *out[TERM_WEIGHTS] = fwplan_count(alive.weights);
+    *out[GRADIENT_BYTES] = modelled_bytes(run->held.gradients);
+    *out[OPTIMIZER_BYTES] = *out[TERM_OPTIMIZER] = fwplan_count(alive.optimizer);
+    *out[ACTIVATION_BYTES] = *out[TERM_ACTIVATIONS] = fwplan_count(alive.activations);
+    *out[PEAK] = fwplan_count(alive.total);
+    *out[RESERVED] = fwplan_count(alive.reserved);
+    *out[REQUIRED] = fwplan_count(alive.required);
+    *out[TERM_GRADIENTS] = fwplan_count(alive.gradients);
+    *out[TERM_LOGITS] = fwplan_count(alive.logits);
+    *out[TERM_SCRATCH] = fwplan_count(alive.scratch);
+    *out[TERM_SLACK] = fwplan_count(alive.reserved - alive.total);
+    *out[TERM_RUNTIME] = fwplan_count(alive.required - alive.reserved);
+    if (is_traced(run->where->model, &run->plan))
+        return;
+    for (size_t i = 0; i < QUANTITIES; i++)
+        if (provides[i]->basis == FWPLAN_MODELLED)
+            out[i]->basis = FWPLAN_RULE_OF_THUMB;
+}
+
+static void provide_time(const scene *where, const recipe *plan, const fwplan_frame *frame)
+{
+    fwplan_value *const *out = frame->provides;
+    const double flops_per_second =
+        fwplan_device_tflops(where->device) * 1e12 * frame->options[MFU]->real;
+    const double price = where->device->usd_per_hour, gpus = (double)plan->gpus;
+    if (flops_per_second <= 0)
+        return;
+    const double passes = 2 + plan->is_full + plan->checkpointing;
+    const double gpu_seconds_per_token =
+        2 * passes * (double)where->model->active_parameters / flops_per_second;
+    const double tokens_per_gpu =
+        (double)out[ACCUMULATION]->count * (double)plan->micro_batch * (double)plan->seq_len;
+    *out[STEP_SECONDS] = fwplan_real(gpu_seconds_per_token * tokens_per_gpu);
+    if (price > 0)
+        *out[USD_PER_MILLION] = fwplan_real(1e6 * gpu_seconds_per_token / SECONDS_PER_HOUR * price);
+    if (!frame->options[TOKENS]->state)
+        return;
+    const double gpu_hours =
+        gpu_seconds_per_token * (double)frame->options[TOKENS]->count / SECONDS_PER_HOUR;
+    *out[HOURS] = fwplan_real(gpu_hours / gpus);
+    if (price > 0)
+        *out[USD] = fwplan_real(gpu_hours * price);
+}
+
+static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
+{
+    (void)error;
+    const scene *where = prepared;
+    const recipe plan = recipe_of(frame->options);
+    const step run = step_of(where, &plan);
+    fwplan_value *const *out = frame->provides;
+    *out[TRAINABLE] = fwplan_count(run.held.trainable_parameters);
+    *out[ACCUMULATION] = fwplan_count(accumulation_steps(&plan, plan.micro_batch));
+    *out[RULE_BATCH] = fwplan_count(rule_of_thumb_batch(where, frame->options));
+    provide_memory(&run, out);
+    provide_time(where, &plan, frame);
+    return FWPLAN_OK;
+}
+
+static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
+                                               .task = "finetune",
+                                               .title = "Fine-tuning",
+                                               .options = options,
+                                               .provides = provides,
+                                               .evaluate = evaluate,
+                                               .prepare = prepare_scene,
+                                               .release = free,
+                                               .settle = settle,
+                                               .explain = explain,
+                                               .advise = advise};
+
+const fwplan_plugin *fwplan_plugin_entry(void)
+{
+    static const fwplan_plugin plugin = {
+        FWPLAN_PLUGIN_HEADER,      .kind = FWPLAN_PLUGIN_ESTIMATOR, .name = "lora",
+        .version = FWPLAN_VERSION, .summary = "fine-tuning memory", .vtable = &vtable};
+    return &plugin;
+}

@@ -1,0 +1,96 @@
+/* The table of ranks, and what the plan assumes. */
+#include "pipeline/pipeline.h"
+
+#include <inttypes.h>
+
+#define COUNTED(name, title, kind) \
+    FWPLAN_QUANTITY(.key = (name), .label = (title), .type = (kind), .basis = FWPLAN_EXACT)
+#define BYTES(name, title, how) \
+    FWPLAN_QUANTITY(.key = (name), .label = (title), .type = FWPLAN_BYTES, .basis = (how))
+
+static const fwplan_quantity *const rank_columns[] = {
+    FWPLAN_QUANTITY(.key = "rank", .label = "rank", .type = FWPLAN_COUNT),
+    COUNTED("layers", "layers", FWPLAN_COUNT),
+    COUNTED("parameters", "parameters", FWPLAN_COUNT),
+    COUNTED("expert_parameters", NULL, FWPLAN_COUNT),
+    BYTES("weight_bytes", NULL, FWPLAN_EXACT),
+    BYTES("gradient_bytes", NULL, FWPLAN_EXACT),
+    BYTES("optimizer_bytes", NULL, FWPLAN_EXACT),
+    BYTES("static_bytes", "static", FWPLAN_EXACT),
+    BYTES("activation_bytes", "activations", FWPLAN_MODELLED),
+    BYTES("workspace_bytes", NULL, FWPLAN_MODELLED),
+    BYTES("total_bytes", NULL, FWPLAN_MODELLED),
+    BYTES("required_bytes", "needed", FWPLAN_MODELLED),
+    NULL};
+
+static const fwplan_quantity *const chunk_columns[] = {
+    COUNTED("layers", "layers", FWPLAN_COUNT), COUNTED("in_flight", "in flight", FWPLAN_COUNT),
+    NULL};
+
+static const fwplan_table ranks = {FWPLAN_TABLE_SIZE, 0, "ranks", "Pipeline ranks", rank_columns};
+static const fwplan_table chunks = {FWPLAN_TABLE_SIZE, 0, "chunks", NULL, chunk_columns};
+
+static void list_rank(const digest *model, const layout *run, uint64_t rank,
+                      fwplan_explainer *explainer)
+{
+    uint64_t in_flight[MOST_CHUNKS] = {0};
+    const rank_memory memory = memory_of(model, run, rank, in_flight);
+    const fwplan_value cells[] = {fwplan_count(rank),
+                                  fwplan_count(memory.layers),
+                                  fwplan_count(memory.parameters),
+                                  fwplan_count(memory.expert_parameters),
+                                  fwplan_count(memory.weight_bytes),
+                                  fwplan_count(memory.gradient_bytes),
+                                  fwplan_count(memory.optimizer_bytes),
+                                  fwplan_count(memory.static_bytes),
+                                  fwplan_count(memory.activation_bytes),
+                                  fwplan_count(memory.workspace_bytes),
+                                  fwplan_count(memory.total_bytes),
+                                  fwplan_count(memory.required_bytes)};
+    fwplan_row *row = explainer->row(explainer, NULL, &ranks, cells);
+    for (uint64_t chunk = 0; row && chunk < run->vpp; chunk++) {
+        const fwplan_value chunk_cells[] = {
+            fwplan_count(layers_of(run, chunk * run->sizes.pp + rank)),
+            fwplan_count(in_flight[chunk])};
+        explainer->row(explainer, row, &chunks, chunk_cells);
+    }
+}
+
+static void summarise(const digest *model, const layout *run, fwplan_explainer *explainer)
+{
+    explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
+                    "Megatron, batches of %" PRIu64 " x %" PRIu64 " tokens", run->global_batch,
+                    run->seq_len);
+    if (run->sizes.pp == 1)
+        return;
+    rank_memory memory;
+    explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
+                    "the fullest of %" PRIu64 " ranks is rank %" PRIu64, run->sizes.pp,
+                    fullest_rank(model, run, UINT64_MAX, &memory));
+    const uint64_t stages = run->sizes.pp * run->vpp;
+    if (model->model->layers % stages)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "%" PRIu64 " stages do not divide %" PRIu64
+                        " layers: the first takes %" PRIu64 " and the last %" PRIu64 ".",
+                        stages, model->model->layers, layers_of(run, 0),
+                        layers_of(run, stages - 1));
+}
+
+void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
+{
+    const digest *model = prepared;
+    layout run = layout_asked(frame->options);
+    if (complete_layout(model, &run, NULL))
+        return;
+    summarise(model, &run, explainer);
+    for (uint64_t rank = 0; rank < run.sizes.pp; rank++)
+        list_rank(model, &run, rank, explainer);
+    warn_past_limit(explainer, model->model, "seq-len", run.seq_len);
+    warn_of_precision(explainer, model->device, run.precision);
+    if (!has_given_sizes(frame->options))
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "The pre-training layout is chosen to fit, not to be fast.");
+    if (model->experts)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Experts are evenly loaded, and multi-token prediction is not counted.");
+}

@@ -1,0 +1,41 @@
+cmake_minimum_required(VERSION 3.21)
+project(fwplan VERSION 0.1.0 LANGUAGES C
+        DESCRIPTION "Plans the memory, settings and cost of training and serving a model")
+
+option(BUILD_TESTING "Build the tests, where cmocka is found" ON)
+option(FWPLAN_WERROR "Treat warnings as errors" OFF)
+option(FWPLAN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+set(FWPLAN_SYSTEM_DIR "/etc/fwplan" CACHE PATH "Directory of the system's fwplan.ini")
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)
+endif()
+
+include(cmake/Compiler.cmake)
+include(cmake/Layout.cmake)
+include(cmake/Plugin.cmake)
+
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c>=0.15)
+pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
+
+add_library(fwplan_headers INTERFACE)
+target_include_directories(fwplan_headers INTERFACE include)
+
+add_subdirectory(core)
+add_subdirectory(plugins)
+add_subdirectory(estimators)
+
+install(DIRECTORY include/fwplan TYPE INCLUDE)
+install(DIRECTORY share/ DESTINATION "${CMAKE_INSTALL_DATADIR}/fwplan")
+install(FILES README.md LICENSE TYPE DOC)
+install(DIRECTORY docs TYPE DOC)
+
+if(BUILD_TESTING)
+    pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)
+    if(CMOCKA_FOUND)
+        enable_testing()
+        add_subdirectory(tests)
+    else()
+        message(STATUS "cmocka was not found, so the tests are left out")
+    endif()
+endif()

@@ -1,0 +1,34 @@
+# The internals are a library of their own so that unit tests can link them.
+add_library(fwplan_core OBJECT
+    api.c
+    base/arena.c base/file.c base/ini_file.c base/json_text.c base/names.c base/number.c
+    base/text.c base/value.c
+    device/catalogue.c device/detect.c device/device_file.c device/find.c
+    host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
+    model/builder.c model/config_reader.c model/evaluate.c model/family.c model/find.c
+    model/parse.c model/preset.c model/remote.c model/shape.c model/size_in_name.c
+    model/storage.c model/typical.c
+    plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
+    plan/hardware.c plan/help.c plan/inquiry.c plan/job.c plan/job_file.c plan/listings.c
+    plan/plan.c plan/run.c plan/session.c plan/settings.c plan/task_report.c
+    report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
+    report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c)
+target_include_directories(fwplan_core PUBLIC .)
+target_compile_definitions(fwplan_core PRIVATE
+    FWPLAN_SYSTEM_DIR="${FWPLAN_SYSTEM_DIR}" FWPLAN_DATA_FROM_LIBRARY="${FWPLAN_DATA_FROM_LIBRARY}")
+target_link_libraries(fwplan_core PUBLIC
+    fwplan_headers PkgConfig::JSON_C PkgConfig::INIH ${CMAKE_DL_LIBS} m)
+
+add_library(fwplan SHARED)
+target_link_libraries(fwplan PRIVATE fwplan_core PUBLIC fwplan_headers)
+set_target_properties(fwplan PROPERTIES
+    SOVERSION 1 VERSION 1.0.0 LIBRARY_OUTPUT_DIRECTORY "${FWPLAN_BUILD_LIBDIR}")
+
+add_executable(fwplan_cli
+    cli/arguments.c cli/commands.c cli/main.c cli/output.c cli/terminal.c)
+target_link_libraries(fwplan_cli PRIVATE fwplan)
+set_target_properties(fwplan_cli PROPERTIES
+    OUTPUT_NAME fwplan RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
+    INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${FWPLAN_LIBRARY_FROM_PROGRAM}")
+
+install(TARGETS fwplan fwplan_cli)

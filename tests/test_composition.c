@@ -1,0 +1,108 @@
+/* A stranger's estimator reaches flags, help, job files and every format through its tables. */
+#include "support/support.h"
+
+#define WITH(name) " --plugins-dir \"$TEST_PLUGINS/" name "\""
+#define PLAN "llama-3.1-8b --device h100"
+
+TEST(a_new_figure_is_computed_after_the_one_that_it_needs)
+{
+    plan(PLAN " --grid-intensity 0.25" WITH("carbon"));
+    assert_near(real_of("pretrain.kg_co2"), 0.25 * real_of("pretrain.dense.gpu_hours"), 1e-12);
+    assert_near(real_of("settings.grid_intensity"), 0.25, 0);
+    assert_has(dump_of("basis"), "\"pretrain.kg_co2\":{\"basis\":\"rule-of-thumb\"");
+}
+
+TEST(it_shows_in_help_text_and_markdown)
+{
+    must("fwplan --help" WITH("carbon"));
+    assert_has(ran.out, "--grid-intensity X");
+    assert_has(ran.out, "Kilograms of CO2");
+    must("fwplan " PLAN " --explain" WITH("carbon"));
+    assert_has(ran.out, " kg  rule-of-thumb");
+    assert_has(ran.out, "--grid-intensity 0.4");
+    assert_has(ran.out, "Emissions: GPU-hours x grid intensity.");
+    must("fwplan " PLAN " --format markdown" WITH("carbon"));
+    assert_has(ran.out, "| Emissions | ");
+}
+
+TEST(its_option_is_a_job_key_and_is_validated)
+{
+    write_file("job.ini", "[pretrain]\nGrid_Intensity = 1\n");
+    plan(PLAN " --job job.ini" WITH("carbon"));
+    assert_near(real_of("pretrain.kg_co2"), real_of("pretrain.dense.gpu_hours"), 0);
+    assert_refused(PLAN " --grid-intensity 3" WITH("carbon"),
+                   "--grid-intensity 3 is above the most, 2");
+    assert_refused(PLAN " --grid-intesity 1" WITH("carbon"), "did you mean --grid-intensity?");
+    assert_refused(PLAN " --task serve --grid-intensity 1" WITH("carbon"),
+                   "it is for --task pretrain");
+    assert_refused(PLAN " --grid-intensity 1", "unknown option --grid-intensity");
+}
+
+TEST(estimators_share_an_option)
+{
+    plan(PLAN " --mfu 0.5" WITH("sharer"));
+    assert_near(real_of("pretrain.sharer"), 0.5, 0);
+    assert_near(real_of("pretrain.mfu"), 0.5, 0);
+}
+
+TEST(a_fallback_gives_way)
+{
+    plan(PLAN WITH("finer_hours"));
+    assert_near(real_of("pretrain.hours"), 7, 0);
+    assert_true(real_of("pretrain.dense.hours") > 100);
+}
+
+TEST(a_new_ledger_term_counts_in_the_verdict)
+{
+    plan(PLAN " --task serve --concurrency 1 --knob 1e11" WITH("extra_term"));
+    assert_int_equal(count_of("serve.ledger.extra"), 100000000000);
+    assert_false(is_true("serve.fits"));
+}
+
+TEST(a_new_task_is_planned_and_one_that_makes_no_sense_is_left_out)
+{
+    plan(PLAN WITH("new_task"));
+    assert_near(real_of("distil.new_task"), 7, 0);
+    assert_null(json_at("distil.fits"));
+    plan(PLAN WITH("senseless"));
+    assert_has(dump_of("warnings"), "distil is left out: llama-3.1-8b has no use for it.");
+    assert_refused(PLAN " --task distil" WITH("senseless"), "has no use for it");
+}
+
+TEST(an_estimators_refusal_is_traced_to_its_line)
+{
+    write_file("job.ini", "\nknob = 13\n");
+    assert_refused(PLAN " --job job.ini" WITH("newer"), "job.ini:2: knob = 13 is unlucky");
+    shell("fwplan " PLAN " --knob 14" WITH("older"));
+    assert_failed(FWPLAN_FAILED, "the estimator older failed and gave no reason");
+}
+
+TEST(estimators_that_do_not_compose_are_named)
+{
+    assert_refused(PLAN WITH("chicken") WITH("egg"), "cycle: chicken needs egg needs chicken");
+    assert_refused(PLAN WITH("second_provider"),
+                   "second_provider and dense both provide pretrain.dense.flops");
+    assert_refused(PLAN WITH("type_clash"),
+                   "type_clash and dense give the option tp different types");
+    assert_refused(PLAN WITH("wrong_need"),
+                   "give the quantity pretrain.topology.dp different types");
+    assert_refused(PLAN WITH("core_clash"), "core_clash takes the name output");
+    plan("plugins" WITH("type_clash"));
+    assert_has(dump_of("warnings"), "Nothing can be planned");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(a_new_figure_is_computed_after_the_one_that_it_needs),
+        RUN(it_shows_in_help_text_and_markdown),
+        RUN(its_option_is_a_job_key_and_is_validated),
+        RUN(estimators_share_an_option),
+        RUN(a_fallback_gives_way),
+        RUN(a_new_ledger_term_counts_in_the_verdict),
+        RUN(a_new_task_is_planned_and_one_that_makes_no_sense_is_left_out),
+        RUN(an_estimators_refusal_is_traced_to_its_line),
+        RUN(estimators_that_do_not_compose_are_named),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

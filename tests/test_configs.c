@@ -1,0 +1,207 @@
+/* Models from config files, and families as data. tests/data has the counts from transformers. */
+#include "support/support.h"
+
+#define TINY                                                                                       \
+    "\"model_type\": \"llama\", \"vocab_size\": 100, \"hidden_size\": 16, \"intermediate_size\": " \
+    "32, "                                                                                         \
+    "\"num_hidden_layers\": 2, \"num_attention_heads\": 4, \"max_position_embeddings\": 64, "      \
+    "\"dtype\": \"float16\""
+
+/* Two tables, a norm, and two layers of attention, an MLP and two norms. */
+enum {
+    TINY_PARAMETERS = 2 * 100 * 16 + 16 + 2 * (4 * 16 * 16 + 3 * 16 * 32 + 2 * 16)
+};
+
+static void write_tiny(const char *more)
+{
+    char text[1024];
+    snprintf(text, sizeof text, "{" TINY "%s%s}", *more ? ", " : "", more);
+    write_file("tiny/config.json", text);
+}
+
+TEST(a_config_is_found_as_a_file_a_folder_or_a_pipe)
+{
+    static const char *const lines[] = {"fwplan model tiny/config.json", "fwplan model tiny/",
+                                        "fwplan model '~/tiny'",
+                                        "cd tiny && fwplan model config.json"};
+    write_tiny("");
+    EACH(line, lines) {
+        must("%s --json", *line);
+        assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+        assert_string_equal(text_of("model.name"), "tiny");
+        assert_true(is_true("model.exact"));
+        assert_int_equal(length_of("assumptions"), 0);
+    }
+    must("cat tiny/config.json | fwplan model /dev/stdin --json");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+}
+
+TEST(a_config_as_people_save_it_reads_like_a_clean_one)
+{
+    write_tiny("\"limit\": Infinity, \"head_dim\": 4.0, \"num_key_value_heads\": null");
+    must("{ printf '\\357\\273\\277'; sed 's/, /,\\r\\n/g' tiny/config.json; } > a.json && "
+         "iconv -f UTF-8 -t UTF-16 tiny/config.json > b.JSON");
+    plan("model a.json");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+    plan("model b.JSON");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+}
+
+TEST(a_default_that_was_taken_is_stated)
+{
+    write_file("a.json", "{\"model_type\": \"mistral\", \"hidden_size\": 1024}");
+    plan("model a.json");
+    assert_has(dump_of("assumptions"), "num_key_value_heads = 8");
+    assert_lacks(dump_of("assumptions"), "hidden_size");
+}
+
+TEST(a_bad_size_is_named_with_its_key)
+{
+    static const char *const cases[][2] = {
+        {"\"hidden_size\": 0", "hidden_size = 0 is not positive"},
+        {"\"hidden_size\": -16", "hidden_size = -16 is not positive"},
+        {"\"hidden_size\": 16.5", "hidden_size = 16.5 is not a whole number"},
+        {"\"hidden_size\": \"16\"", "hidden_size = \"16\" is not a whole number"},
+        {"\"hidden_size\": true", "is not a whole number"},
+        {"\"hidden_size\": NaN", "is not a whole number"},
+        {"\"hidden_size\": [16]", "is not a whole number"},
+        {"\"hidden_size\": null", "hidden_size is missing or null"},
+        {"\"hidden_size\": 1e30", "is above the most"},
+        {"\"num_hidden_layers\": 1000000", "num_hidden_layers = 1000000 is above the most, 4096"},
+        {"\"hidden_size\": 4294967296, \"intermediate_size\": 4294967296", "overflow"},
+        {"\"num_attention_heads\": 3", "num_attention_heads = 3 does not divide hidden_size = 16"},
+        {"\"num_key_value_heads\": 3",
+         "num_key_value_heads = 3 does not divide num_attention_heads = 4"},
+        {"\"tie_word_embeddings\": \"no\"", "is neither true nor false"},
+        {"\"model_type\": \"mixtral\", \"num_key_value_heads\": 4, \"num_experts_per_tok\": 9",
+         "num_experts_per_tok = 9 is more than num_local_experts = 8"},
+        {"\"model_type\": \"deepseek_v2\"", "does not go with num_experts_per_tok = null"},
+        {"\"model_type\": \"deepseek_v3\", \"kv_lora_rank\": null",
+         "does not go with kv_lora_rank = null"},
+        {"\"model_type\": \"mistral\", \"num_key_value_heads\": 4, \"layer_types\": [\"a\"]",
+         "has too few entries"}};
+    EACH(each, cases) {
+        write_tiny((*each)[0]);
+        assert_refused("model tiny", (*each)[1]);
+    }
+}
+
+TEST(what_is_no_config_is_named_as_such)
+{
+    static const char *const cases[][2] = {
+        {"printf '{\\n  \"a\": 1,\\n  b\\n}'", "a.json:3:3: malformed JSON"},
+        {"printf '{\"a\": '", "it ends too soon"},
+        {"printf '{} x'", "malformed JSON"},
+        {"printf '[1]'", "holds no JSON object"},
+        {"printf null", "holds no JSON object"},
+        {"printf ''", "a.json is empty"},
+        {"printf '<!DOCTYPE html>'", "is a web page"},
+        {"printf 'version https://git-lfs.github.com/spec/v1'", "Git LFS pointer"},
+        {"printf '{}'", "its family is unknown"},
+        {"yes '[' | head -n 100", "nesting too deep"},
+        {"yes '{},' | head -n 100000", "past the limit"},
+        {"head -c 20000000 /dev/zero", "larger than the limit of 16 MiB"}};
+    EACH(each, cases) {
+        must("%s > a.json", (*each)[0]);
+        assert_refused("model a.json", (*each)[1]);
+    }
+    assert_refused("model /dev/zero", "larger than the limit");
+    assert_refused("./missing-7b/config.json", "No such file");
+    assert_refused("orion-7b.gguf", "No such file");
+    write_file("empty/model.safetensors", "");
+    assert_refused("model empty", "cannot read empty/config.json");
+    assert_refused("model empty/model.safetensors", "give the model's config.json");
+}
+
+TEST(set_overrides_a_key_that_matters)
+{
+    write_tiny("");
+    plan("model tiny --set Tie_Word_Embeddings=True");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS - 100 * 16);
+    assert_refused("model tiny --set hiden_size=8", "did you mean hidden_size?");
+    assert_refused("model tiny --set hidden_size", "is not KEY=VALUE");
+    assert_refused("model tiny --set hidden_size=-8", "with --set: hidden_size = -8");
+    assert_refused("model --params 7B --set hidden_size=8", "only a size is known");
+    assert_refused("model tiny --params 7B", "the shape of tiny is known");
+}
+
+TEST(an_unknown_family_is_read_by_common_keys_and_marked)
+{
+    write_file("a.json", "{\"model_type\": \"novel\", \"text_config\": {" TINY
+                         ", \"hidden_act\": \"silu\", \"tie_word_embeddings\": false}}");
+    plan("a.json --device h100");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+    assert_false(is_true("model.exact"));
+    assert_has(dump_of("warnings"), "The family novel is unknown");
+    assert_lacks(dump_of("basis"), "\"exact\"");
+}
+
+TEST(a_known_class_under_another_type_is_exact_and_another_head_is_not)
+{
+    write_tiny("\"model_type\": \"novel\", \"architectures\": [\"LlamaForCausalLM\"]");
+    plan("model tiny");
+    assert_true(is_true("model.exact"));
+    write_tiny("\"architectures\": [\"LlamaForSequenceClassification\"]");
+    plan("model tiny");
+    assert_false(is_true("model.exact"));
+}
+
+TEST(a_new_family_needs_no_c)
+{
+    static const char path[] = ".config/fwplan/architectures/novel.ini";
+    write_tiny("\"model_type\": \"novel\"");
+    write_file(path, "[family]\ninherits = llama\n[sizes]\nexpand = 4\n[layer]\ngated = "
+                     "false\nwidth = expand * hidden\n");
+    plan("model tiny");
+    assert_true(is_true("model.exact"));
+    assert_int_equal(count_of("model.parameters"),
+                     TINY_PARAMETERS + 2 * (2 * 16 * 64 - 3 * 16 * 32));
+    write_file(path, "[family]\ninherits = llama\n[layer]\nwidth = hiden_size\n");
+    assert_refused("model tiny",
+                   "novel.ini:4: the key hiden_size is not declared\n  did you mean hidden_size?");
+    write_file(path, "[family]\ninherits = novel\n");
+    assert_refused("model tiny", "leads in a circle");
+}
+
+TEST(the_stored_type_comes_from_the_config)
+{
+    write_tiny(
+        "\"quantization_config\": {\"quant_method\": \"awq\", \"bits\": 4, \"group_size\": 4}");
+    plan("tiny --device h100 --task serve");
+    const uint64_t matrices = UINT64_C(2) * (4 * 16 * 16 + 3 * 16 * 32);
+    assert_int_equal(count_of("serve.weight_bytes"),
+                     2 * (TINY_PARAMETERS - matrices) + matrices * 9 / 8);
+    write_tiny("\"quantization_config\": {\"quant_method\": \"novel\"}");
+    plan("model tiny");
+    assert_has(dump_of("warnings"), "quantised by novel, which is not read");
+}
+
+TEST(explain_lists_weights_that_sum_to_the_model)
+{
+    plan("model deepseek-v2-lite --explain");
+    assert_int_equal(count_of("model.groups.0.layers"), 1);
+    assert_string_equal(text_of("model.groups.1.weights.1.module"), "self_attn.q_proj");
+    assert_int_equal(count_of("model.groups.0.parameters") + count_of("model.groups.1.parameters") +
+                         count_of("model.weights.0.parameters") +
+                         count_of("model.weights.1.parameters") +
+                         count_of("model.weights.2.parameters"),
+                     count_of("model.parameters"));
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(a_config_is_found_as_a_file_a_folder_or_a_pipe),
+        RUN(a_config_as_people_save_it_reads_like_a_clean_one),
+        RUN(a_default_that_was_taken_is_stated),
+        RUN(a_bad_size_is_named_with_its_key),
+        RUN(what_is_no_config_is_named_as_such),
+        RUN(set_overrides_a_key_that_matters),
+        RUN(an_unknown_family_is_read_by_common_keys_and_marked),
+        RUN(a_known_class_under_another_type_is_exact_and_another_head_is_not),
+        RUN(a_new_family_needs_no_c),
+        RUN(the_stored_type_comes_from_the_config),
+        RUN(explain_lists_weights_that_sum_to_the_model),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

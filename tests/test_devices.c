@@ -1,0 +1,162 @@
+/* The catalogue, device files, and devices from a stranger's plugin. */
+#include "support/support.h"
+
+#define SERVE "llama-3.1-8b --task serve"
+#define ACME " --plugins-dir \"$TEST_PLUGINS/acme\""
+
+TEST(a_device_is_found_as_people_name_it)
+{
+    static const char *const cases[][2] = {{"H100", "h100-sxm"},
+                                           {"4090", "rtx-4090"},
+                                           {"RTX 4090", "rtx-4090"},
+                                           {"rtx4090", "rtx-4090"},
+                                           {"NVIDIA GeForce RTX 4090", "rtx-4090"},
+                                           {"nvidia h100", "h100-sxm"},
+                                           {"H100 PCIe", "h100-pcie"},
+                                           {"H100_NVL", "h100-nvl"},
+                                           {"A100", "a100-sxm-80gb"},
+                                           {"A100-40GB", "a100-sxm-40gb"},
+                                           {"nvidia a100 40gb", "a100-sxm-40gb"},
+                                           {"a100 40gb pcie", "a100-pcie-40gb"},
+                                           {"A10", "a10"},
+                                           {"Tesla T4", "t4"},
+                                           {"amd mi300x", "mi300x"}};
+    EACH(each, cases) {
+        plan(SERVE " --device '%s'", (*each)[0]);
+        assert_string_equal(text_of("device.id"), (*each)[1]);
+    }
+}
+
+TEST(a_name_that_is_unsure_gets_the_nearest_and_no_guess)
+{
+    assert_refused(SERVE " --device 4070", "did you mean rtx-4070-ti?");
+    assert_refused(SERVE " --device 'a100 pcie'", "did you mean a100-pcie-40gb or a100-pcie-80gb?");
+    assert_refused(SERVE " --device rtx-4099", "rtx-4090");
+    assert_refused(SERVE " --device '?'", "is not in the catalogue");
+    assert_refused(SERVE " --device cuda:7", "use cpu:0 or");
+}
+
+TEST(every_entry_has_a_source_and_every_price_a_date_and_each_is_found_by_its_name)
+{
+    plan("devices --catalog");
+    assert_int_equal(length_of("warnings"), 0);
+    json_object *devices = json_object_get(json_at("devices"));
+    assert_true(json_object_array_length(devices) > 60);
+    for (size_t i = 0; i < json_object_array_length(devices); i++) {
+        json_object *device = json_object_array_get_idx(devices, i);
+        assert_non_null(json_object_object_get(device, "source"));
+        assert_int_equal(!json_object_object_get(device, "usd_per_hour"),
+                         !json_object_object_get(device, "price_date"));
+        plan(SERVE " --device '%s'",
+             json_object_get_string(json_object_object_get(device, "name")));
+        assert_true(json_object_equal(json_at("device"), device));
+    }
+    json_object_put(devices);
+}
+
+TEST(the_compute_type_is_bf16_where_there_is_one)
+{
+    plan(SERVE " --device h100");
+    assert_string_equal(text_of("device.compute_dtype"), "bf16");
+    assert_string_equal(text_of("device.compute_capability"), "9.0");
+    assert_int_equal(count_of("device.memory_bytes"), 81559 * FWPLAN_MIB);
+    plan("qwen3-0.6b --device t4");
+    assert_string_equal(text_of("device.compute_dtype"), "fp16");
+    assert_string_equal(text_of("settings.pretrain.precision"), "fp16");
+    plan("qwen3-0.6b --device t4 --precision bf16");
+    assert_has(dump_of("warnings"), "t4 is not known to support --precision bf16");
+}
+
+TEST(a_file_that_is_dropped_in_adds_or_replaces_a_device)
+{
+    write_file(".config/fwplan/devices/rocket.ini",
+               "[Device]\r\nName = Acme Rocket 2\r\nmemory = 48 GiB\r\nbf16_tflops = 100\r\n");
+    write_file("team/devices/h100-sxm.ini", "memory = 80GB\nusd_per_hour = 1.5\n");
+    plan(SERVE " --device 'acme rocket 2'");
+    assert_int_equal(count_of("device.memory_bytes"), 48 * FWPLAN_GIB);
+    assert_string_equal(text_of("device.compute_dtype"), "bf16");
+    assert_null(json_at("serve.usd_per_hour"));
+    must("FWPLAN_DATA_DIR=team fwplan " SERVE " --device h100-sxm --json");
+    assert_near(real_of("serve.usd_per_hour"), 1.5, 0);
+}
+
+TEST(a_bad_device_file_stops_only_the_plan_that_wants_it)
+{
+    static const char *const cases[][2] = {
+        {"name = x", "lacks a line such as memory = 24GiB"},
+        {"memory = 24", "write the unit"},
+        {"memroy = 1GiB", "did you mean memory?"},
+        {"usd_per_hour = -1", "bad.ini:1: usd_per_hour = -1 is negative"},
+        {"dtypes = int3", "is not fp32"},
+        {"[card]", "unknown section [card]"}};
+    EACH(each, cases) {
+        write_file("etc/devices/bad.ini", (*each)[0]);
+        assert_refused(SERVE " --device bad", (*each)[1]);
+    }
+    plan(SERVE " --device 4090");
+    assert_has(dump_of("warnings"), "A device file was skipped");
+}
+
+TEST(flags_override_the_device)
+{
+    plan(SERVE " --device h100 --device-memory 24GiB --price 2 --peak-tflops 100 --nodes 2 "
+               "--gpus-per-node 4");
+    assert_int_equal(count_of("serve.available_bytes"), 24 * FWPLAN_GIB);
+    assert_near(real_of("serve.usd_per_hour"), 16, 0);
+    assert_near(real_of("device.peak_tflops"), 100, 0);
+    assert_null(json_at("device.price_date"));
+}
+
+TEST(auto_takes_the_accelerator_with_the_most_free_memory)
+{
+    plan(SERVE ACME);
+    assert_string_equal(text_of("device.id"), "acme:1");
+    assert_int_equal(count_of("serve.available_bytes"), 40 * FWPLAN_GIB);
+    plan(SERVE " --device acme:0" ACME);
+    assert_false(is_true("serve.fits"));
+    plan(SERVE);
+    assert_string_equal(text_of("device.id"), "cpu:0");
+    assert_has(dump_of("warnings"), "this plan is for the CPU");
+}
+
+TEST(a_catalogue_device_opens_no_driver)
+{
+    plan("llama-3.1-70b --device 4090" ACME);
+    assert_string_equal(ran.err, "");
+    plan("devices" ACME);
+    assert_has(ran.err, "opened the driver");
+}
+
+TEST(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning)
+{
+    write_file("c.ini", "[plugin.acme]\nmode = absent\n");
+    plan("devices --config c.ini" ACME);
+    assert_int_equal(length_of("devices"), 1);
+    assert_int_equal(length_of("warnings"), 0);
+    plan("plugins --config c.ini" ACME);
+    assert_has(text_of("plugins.0.reason"), "libacme.so is not installed");
+    write_file("c.ini", "[plugin.acme]\nmode = broken\n");
+    plan("devices --config c.ini" ACME);
+    assert_has(dump_of("warnings"), "The device plugin acme failed: the driver is too old.");
+    write_file("c.ini", "[plugin.acme]\nmode = nonsense\n");
+    plan("devices --config c.ini" ACME);
+    assert_int_equal(length_of("devices"), 1);
+    assert_has(dump_of("warnings"), "a sound size");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(a_device_is_found_as_people_name_it),
+        RUN(a_name_that_is_unsure_gets_the_nearest_and_no_guess),
+        RUN(every_entry_has_a_source_and_every_price_a_date_and_each_is_found_by_its_name),
+        RUN(the_compute_type_is_bf16_where_there_is_one),
+        RUN(a_file_that_is_dropped_in_adds_or_replaces_a_device),
+        RUN(a_bad_device_file_stops_only_the_plan_that_wants_it),
+        RUN(flags_override_the_device),
+        RUN(auto_takes_the_accelerator_with_the_most_free_memory),
+        RUN(a_catalogue_device_opens_no_driver),
+        RUN(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,0 +1,86 @@
+#include "support/support.h"
+
+#include "base/ini_file.h"
+
+#include <string.h>
+
+static void assert_value(const char *path, const char *section, const char *key, const char *value,
+                         int line)
+{
+    arena memory = {0};
+    ini_file file;
+    assert_int_equal(ini_read(&memory, path, NULL, &file, NULL), FWPLAN_OK);
+    const ini_entry *entry = ini_find(&file, section, key);
+    assert_string_equal(entry ? entry->value : "(absent)", value);
+    assert_int_equal(entry ? entry->line : 0, line);
+    arena_free(&memory);
+}
+
+TEST(a_file_as_people_save_it_reads_like_a_clean_one)
+{
+    static const char *const forms[] = {"[serve]\ntp = 1\nkv-dtype = fp8\n",
+                                        "\xef\xbb\xbf[serve]\r\ntp = 1\r\nkv-dtype = fp8\r\n",
+                                        "[serve]\rtp = 1\rkv-dtype = fp8",
+                                        "  [ Serve ]  # mine\n  tp=1\n\tKV_DTYPE\t:\tfp8   \n",
+                                        "[serve]\ntp = 1\nkv-dtype = \"fp8\" ; quoted\n",
+                                        "[serve]\ntp = 1\nkv-dtype\xc2\xa0=\xc2\xa0"
+                                        "fp8 # pasted\n"};
+    EACH(form, forms) {
+        write_file("a.ini", *form);
+        assert_value("a.ini", "serve", "kv-dtype", "fp8", 3);
+    }
+    write_file("a.ini", forms[0]);
+    must("iconv -f UTF-8 -t UTF-16 a.ini > wide.ini");
+    assert_value("wide.ini", "serve", "kv-dtype", "fp8", 3);
+}
+
+TEST(a_long_line_is_neither_cut_nor_read_as_two)
+{
+    char padding[400] = "", content[1000];
+    memset(padding, 'x', sizeof padding - 1);
+    snprintf(content, sizeof content, "#%.198stp=8\ndir = %s\n", padding, padding);
+    write_file("a.ini", content);
+    assert_value("a.ini", "", "tp", "(absent)", 0);
+    assert_value("a.ini", "", "dir", padding, 2);
+}
+
+TEST(a_comment_sign_within_a_value_stays)
+{
+    write_file("a.ini", "a = repo#12; other\nb = 'x # y'\n");
+    assert_value("a.ini", "", "a", "repo#12; other", 1);
+    assert_value("a.ini", "", "b", "x # y", 2);
+}
+
+TEST(a_malformed_file_is_refused_with_its_line)
+{
+    static const char *const cases[][2] = {
+        {"printf 'a = 1\\n[serve\\n'", "a.ini:2: a section header"},
+        {"printf '\\n\\njust words\\n'", "a.ini:3: expected \"key = value\", found \"just words\""},
+        {"printf '= 1\\n'", "a.ini:1: expected"},
+        {"printf 'tp = 1\\nTP = 2\\n'", "a.ini:2: TP is already set on line 1"},
+        {"printf '%0300d = 1\\n' 0", "a.ini:1: the key is too long"},
+        {"printf '[%060d]\\n' 0", "a.ini:1: the section's name is longer"},
+        {"printf 'a\\000b'", "not a text file"},
+        {"seq -f 'k%g=1' 5000", "more than 4096 entries"},
+        {"head -c 2000000 /dev/zero", "larger than the limit of 1 MiB"}};
+    EACH(each, cases) {
+        arena memory = {0};
+        ini_file file;
+        fwplan_error error;
+        must("%s > a.ini", (*each)[0]);
+        assert_int_equal(ini_read(&memory, "a.ini", NULL, &file, &error), FWPLAN_BAD_INPUT);
+        assert_has(error.message, (*each)[1]);
+        arena_free(&memory);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(a_file_as_people_save_it_reads_like_a_clean_one),
+        RUN(a_long_line_is_neither_cut_nor_read_as_two),
+        RUN(a_comment_sign_within_a_value_stays),
+        RUN(a_malformed_file_is_refused_with_its_line),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

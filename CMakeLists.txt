@@ -21,6 +21,9 @@ pkg_check_modules(INIH REQUIRED IMPORTED_TARGET inih)
 add_library(fwplan_headers INTERFACE)
 target_include_directories(fwplan_headers INTERFACE include)
 
+# All that a user runs, without the tests.
+add_custom_target(program)
+
 add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(estimators)

@@ -13,5 +13,6 @@ endfunction()
 # fwplan_add_plugin(KIND-NAME SOURCE...): a plugin that is built and installed with fwplan.
 function(fwplan_add_plugin target)
     fwplan_add_module(${target} "${FWPLAN_BUILD_LIBDIR}/fwplan" ${ARGN})
+    add_dependencies(program ${target})
     install(TARGETS ${target} LIBRARY DESTINATION "${CMAKE_INSTALL_LIBDIR}/fwplan")
 endfunction()

@@ -9,8 +9,9 @@ add_library(fwplan_core OBJECT
     model/parse.c model/preset.c model/remote.c model/shape.c model/size_in_name.c
     model/storage.c model/typical.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
-    plan/hardware.c plan/help.c plan/inquiry.c plan/job.c plan/job_file.c plan/listings.c
-    plan/plan.c plan/run.c plan/session.c plan/settings.c plan/task_report.c
+    plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c plan/job_file.c
+    plan/listings.c plan/plan.c plan/run.c plan/session.c plan/settings.c plan/shared_option.c
+    plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
     report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c)
 target_include_directories(fwplan_core PUBLIC .)
@@ -31,4 +32,5 @@ set_target_properties(fwplan_cli PROPERTIES
     OUTPUT_NAME fwplan RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${FWPLAN_LIBRARY_FROM_PROGRAM}")
 
+add_dependencies(program fwplan_cli)
 install(TARGETS fwplan fwplan_cli)

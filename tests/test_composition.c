@@ -43,6 +43,11 @@ TEST(estimators_share_an_option)
     plan(PLAN " --mfu 0.5" WITH("sharer"));
     assert_near(real_of("pretrain.sharer"), 0.5, 0);
     assert_near(real_of("pretrain.mfu"), 0.5, 0);
+
+    /* It loads first, but the bundled default and range still hold. */
+    plan(PLAN WITH("sharer"));
+    assert_near(real_of("pretrain.sharer"), 0.35, 0);
+    assert_refused(PLAN " --task pretrain --mfu 5" WITH("sharer"), "is above the most, 1");
 }
 
 TEST(a_fallback_gives_way)
@@ -59,13 +64,34 @@ TEST(a_new_ledger_term_counts_in_the_verdict)
     assert_false(is_true("serve.fits"));
 }
 
+TEST(open_options_are_chosen_within_what_other_terms_leave)
+{
+    plan(PLAN " --task serve");
+    const uint64_t sequences = count_of("serve.max_concurrency");
+    plan(PLAN " --task serve --knob 2147483648" WITH("extra_term"));
+    assert_true(is_true("serve.fits"));
+    assert_int_equal(count_of("serve.max_concurrency"), sequences - 2);
+}
+
+TEST(an_estimator_that_has_no_use_for_the_model_goes_with_those_that_need_it)
+{
+    plan(PLAN WITH("picky") WITH("follower"));
+    assert_true(is_true("pretrain.fits"));
+    assert_null(json_at("pretrain.follower"));
+    assert_has(dump_of("warnings"), "the estimator follower is left out");
+    assert_int_equal(shell("fwplan " PLAN " --require-fit --json" WITH("picky_term")),
+                     FWPLAN_NOTHING_FITS);
+    assert_null(json_at("serve.fits"));
+}
+
 TEST(a_new_task_is_planned_and_one_that_makes_no_sense_is_left_out)
 {
     plan(PLAN WITH("new_task"));
     assert_near(real_of("distil.new_task"), 7, 0);
     assert_null(json_at("distil.fits"));
     plan(PLAN WITH("senseless"));
-    assert_has(dump_of("warnings"), "distil is left out: llama-3.1-8b has no use for it.");
+    assert_has(dump_of("warnings"),
+               "senseless is left out, because llama-3.1-8b has no use for it.");
     assert_refused(PLAN " --task distil" WITH("senseless"), "has no use for it");
 }
 
@@ -75,6 +101,8 @@ TEST(an_estimators_refusal_is_traced_to_its_line)
     assert_refused(PLAN " --job job.ini" WITH("newer"), "job.ini:2: knob = 13 is unlucky");
     shell("fwplan " PLAN " --knob 14" WITH("older"));
     assert_failed(FWPLAN_FAILED, "the estimator older failed and gave no reason");
+    shell("fwplan " PLAN " --knob 15" WITH("older"));
+    assert_failed(FWPLAN_FAILED, "the estimator older gave no number");
 }
 
 TEST(estimators_that_do_not_compose_are_named)
@@ -86,6 +114,8 @@ TEST(estimators_that_do_not_compose_are_named)
                    "type_clash and dense give the option tp different types");
     assert_refused(PLAN WITH("wrong_need"),
                    "give the quantity pretrain.topology.dp different types");
+    assert_refused(PLAN WITH("default_clash"), "give the option mfu different defaults");
+    assert_refused(PLAN WITH("task_clash"), "has the name of the task");
     assert_refused(PLAN WITH("core_clash"), "core_clash takes the name output");
     plan("plugins" WITH("type_clash"));
     assert_has(dump_of("warnings"), "Nothing can be planned");
@@ -100,6 +130,8 @@ int main(void)
         RUN(estimators_share_an_option),
         RUN(a_fallback_gives_way),
         RUN(a_new_ledger_term_counts_in_the_verdict),
+        RUN(open_options_are_chosen_within_what_other_terms_leave),
+        RUN(an_estimator_that_has_no_use_for_the_model_goes_with_those_that_need_it),
         RUN(a_new_task_is_planned_and_one_that_makes_no_sense_is_left_out),
         RUN(an_estimators_refusal_is_traced_to_its_line),
         RUN(estimators_that_do_not_compose_are_named),

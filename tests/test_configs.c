@@ -118,6 +118,7 @@ TEST(set_overrides_a_key_that_matters)
     write_tiny("");
     plan("model tiny --set Tie_Word_Embeddings=True");
     assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS - 100 * 16);
+    assert_has(dump_of("assumptions"), "changed by --set: Tie_Word_Embeddings=True");
     assert_refused("model tiny --set hiden_size=8", "did you mean hidden_size?");
     assert_refused("model tiny --set hidden_size", "is not KEY=VALUE");
     assert_refused("model tiny --set hidden_size=-8", "with --set: hidden_size = -8");

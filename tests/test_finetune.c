@@ -8,8 +8,7 @@ TEST(the_method_left_open_is_the_least_lossy_that_fits)
     static const struct {
         const char *memory, *method;
         bool checkpointing;
-    } cases[] = {{"200GiB", "full", false},
-                 {"70GiB", "full", true},
+    } cases[] = {{"66GiB", "full", false},
                  {"48GiB", "lora", false},
                  {"24GiB", "lora", true},
                  {"16GiB", "qlora", true}};
@@ -108,7 +107,21 @@ TEST(advice_starts_with_what_costs_nothing_in_quality)
     plan(TUNE " --device 4090 --method lora --micro-batch 8");
     assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1");
     plan(TUNE " --device 4090 --method lora --micro-batch 8 --checkpointing off --seq-len 4k");
-    assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1 --checkpointing on");
+    assert_string_equal(advised_flags("finetune", 0),
+                        "--micro-batch 1 --checkpointing on --loss chunked");
+    plan(TUNE " --device 4090 --method full --micro-batch 8");
+    assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1 --method lora");
+    plan("kimi-k2 --task finetune --device h100");
+    assert_string_equal(advised_flags("finetune", length_of("finetune.advice") - 1),
+                        "--gpus 32 --device b200");
+}
+
+TEST(what_cannot_be_honoured_is_a_warning)
+{
+    plan(TUNE
+         " --device h100 --gpus 8 --micro-batch 4 --global-batch 8 --method full --lora-rank 4");
+    assert_has(dump_of("warnings"), "a fine-tuning step has 32 sequences");
+    assert_has(dump_of("warnings"), "the --lora options are moot");
 }
 
 int main(void)
@@ -122,6 +135,7 @@ int main(void)
         RUN(time_and_cost_follow_the_passes),
         RUN(the_rule_of_thumb_batch),
         RUN(advice_starts_with_what_costs_nothing_in_quality),
+        RUN(what_cannot_be_honoured_is_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

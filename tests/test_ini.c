@@ -23,8 +23,7 @@ TEST(a_file_as_people_save_it_reads_like_a_clean_one)
                                         "[serve]\rtp = 1\rkv-dtype = fp8",
                                         "  [ Serve ]  # mine\n  tp=1\n\tKV_DTYPE\t:\tfp8   \n",
                                         "[serve]\ntp = 1\nkv-dtype = \"fp8\" ; quoted\n",
-                                        "[serve]\ntp = 1\nkv-dtype\xc2\xa0=\xc2\xa0"
-                                        "fp8 # pasted\n"};
+                                        "[serve]\ntp = 1\nkv-dtype\302\240=\302\240fp8 # pasted\n"};
     EACH(form, forms) {
         write_file("a.ini", *form);
         assert_value("a.ini", "serve", "kv-dtype", "fp8", 3);

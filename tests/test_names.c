@@ -68,7 +68,7 @@ TEST(a_name_without_a_size_is_a_guess_and_says_so)
         assert_int_equal(count_of("model.parameters"), 7000000000);
         assert_has(ran.err, "is a guess");
     }
-    assert_refused("model vega-9999999999b", "not between 1M and 100T");
+    assert_refused("model vega-999999b", "not between 1M and 100T");
 }
 
 TEST(a_size_alone_makes_every_figure_a_rule_of_thumb)

@@ -30,6 +30,16 @@ TEST(an_unknown_peak_and_price_are_assumed_aloud)
     assert_has(dump_of("assumptions"), "3 USD");
 }
 
+TEST(fp32_is_timed_at_its_own_rate_and_a_cpu_stays_one)
+{
+    plan(LLAMA " --gpus 8");
+    const double hours = real_of("pretrain.hours");
+    plan(LLAMA " --gpus 8 --precision fp32");
+    assert_near(real_of("pretrain.hours"), hours * 989 / 67, 1e-12);
+    plan("llama-3.1-405b --task pretrain --device cpu:0");
+    assert_int_equal(count_of("pretrain.topology.gpus"), 1);
+}
+
 TEST(the_topology_is_completed)
 {
     plan(MIXTRAL " --nodes 8 --tp 2 --pp 4 --ep 4");
@@ -141,6 +151,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN(the_6nt_rule),
         RUN(an_unknown_peak_and_price_are_assumed_aloud),
+        RUN(fp32_is_timed_at_its_own_rate_and_a_cpu_stays_one),
         RUN(the_topology_is_completed),
         RUN(a_layout_that_megatron_refuses_is_refused_with_the_reason),
         RUN(stages_that_do_not_divide_the_layers_are_lighter_at_the_ends),

@@ -35,6 +35,7 @@ TEST(gpus_go_to_tp_then_to_as_little_pp_as_fits_then_to_copies)
     plan("llama-3.1-405b --gpus 32" ON_H100);
     assert_int_equal(count_of("settings.pp"), 2);
     assert_refused(LLAMA " --gpus 6 --tp 4", "--gpus 6 is not a multiple of TP x PP");
+    assert_refused(LLAMA " --nodes 2 --pp 3", "--nodes 2 makes 16 GPUs, which is not a multiple");
     assert_refused(LLAMA " --pp 33", "more than the model's 32 layers");
 }
 
@@ -63,9 +64,11 @@ TEST(a_misfit_gets_its_shortfall_and_the_ways_out)
     assert_int_equal(count_of("serve.shortfall_bytes"),
                      count_of("serve.required_bytes") - 24564 * FWPLAN_MIB);
     assert_string_equal(advised_flags("serve", 0), "--kv-dtype fp8");
-    assert_string_equal(advised_flags("serve", 2), "--concurrency 1");
-    assert_string_equal(advised_flags("serve", 4), "--gpus 2");
-    assert_string_equal(advised_flags("serve", 5), "--device a40");
+    assert_string_equal(advised_flags("serve", 3), "--concurrency 1");
+    assert_string_equal(advised_flags("serve", 5), "--gpus 2");
+    assert_string_equal(advised_flags("serve", 6), "--device a40");
+    plan("qwen3-32b --task serve --device 4090 --context 32k");
+    assert_string_equal(advised_flags("serve", 0), "--kv-dtype fp8 --weights-dtype int4");
 }
 
 int main(void)

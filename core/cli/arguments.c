@@ -89,7 +89,7 @@ static fwplan_status apply_flag(const flag *given, fwplan_job *job, invocation *
         return refuse_value(given, error);
     }
     if (is_called(given, "output")) {
-        asked->output = strcmp(given->value, "-") == 0 ? NULL : given->value;
+        asked->output = !given->value || strcmp(given->value, "-") == 0 ? NULL : given->value;
         return FWPLAN_OK;
     }
     if (is_called(given, "job")) {
@@ -165,6 +165,5 @@ fwplan_status read_arguments(char *const *words, const fwplan_session *session, 
             fwplan_hint(error, "options start with two hyphens; fwplan --help lists them");
         }
     }
-    asked->command = asked->command ? asked->command : commands;
     return status;
 }

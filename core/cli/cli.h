@@ -22,7 +22,7 @@ fwplan_status refuse_misspelt_command(const char *word, fwplan_error *error);
 char *usage_text(void);
 
 typedef struct invocation {
-    const command *command;
+    const command *command; /* null for the default */
     const char *output;
     const char *job_file;
     bool wants_help;

@@ -93,6 +93,7 @@ static fwplan_status run(char *const *words, const char **directories, fwplan_er
     fwplan_job *job = fwplan_job_new(session);
     invocation asked = {0};
     status = job ? read_arguments(words, session, job, &asked, error) : no_memory(error);
+    asked.command = asked.command ? asked.command : commands;
     if (!status)
         status = protect_inputs(job, &setup, &asked, error);
     if (!status)

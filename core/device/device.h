@@ -27,6 +27,7 @@ typedef struct device_finder {
     list *warnings;
     list catalogue; /* device_entry */
     list local;     /* device_entry, the best first */
+    list resolved;  /* the names that were looked up, each with what it gave */
     bool has_catalogue;
     bool has_local;
 } device_finder;

@@ -83,8 +83,8 @@ static bool names_a_device_plugin(const plugin_host *host, const char *name)
     return false;
 }
 
-fwplan_status find_device(device_finder *finder, const char *name, const device_entry **entry,
-                          fwplan_error *error)
+static fwplan_status resolve_name(device_finder *finder, const char *name,
+                                  const device_entry **entry, fwplan_error *error)
 {
     if (same_name(name, "auto"))
         return find_best(finder, entry, error);
@@ -93,4 +93,26 @@ fwplan_status find_device(device_finder *finder, const char *name, const device_
     if (strchr(name, ':') || names_a_device_plugin(finder->host, name))
         return find_local(finder, name, entry, error);
     return find_in_catalogue(finder, name, entry, error);
+}
+
+typedef struct resolution {
+    const char *name;
+    const device_entry *entry;
+} resolution;
+
+/* Every task asks again, and so does every trial of a piece of advice. */
+fwplan_status find_device(device_finder *finder, const char *name, const device_entry **entry,
+                          fwplan_error *error)
+{
+    for (size_t i = 0; i < finder->resolved.count; i++) {
+        const resolution *known = finder->resolved.items[i];
+        *entry = known->entry;
+        if (strcmp(known->name, name) == 0)
+            return FWPLAN_OK;
+    }
+    const fwplan_status status = resolve_name(finder, name, entry, error);
+    resolution *kept = status ? NULL : LIST_NEW(finder->memory, &finder->resolved, resolution);
+    if (kept)
+        *kept = (resolution){name, *entry};
+    return status;
 }

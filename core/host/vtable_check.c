@@ -37,7 +37,8 @@ static const char *option_fault(arena *memory, const fwplan_option *option)
         return "an option's name is not made of lower-case letters, digits and '-'";
     if (!is_type(option->type))
         return arena_printf(memory, "its option %s has an unknown type", option->name);
-    if (option->type == FWPLAN_CHOICE && (!option->choices || !option->choices[0]))
+    if (option->type == FWPLAN_CHOICE &&
+        (option->choices ? !option->choices[0] : !!option->default_value))
         return arena_printf(memory, "its option %s has no choices", option->name);
     if (option->flags & FWPLAN_OPTION_BARE && option->type != FWPLAN_SWITCH)
         return arena_printf(memory, "its option %s is bare, but no switch", option->name);

@@ -160,7 +160,7 @@ fwplan_status find_model(const model_request *request, fwplan_model *model, fwpl
     if (!request->name && !request->parameters) {
         fwplan_fail(error, FWPLAN_BAD_INPUT, "no model was given");
         fwplan_hint(error, "name a preset such as llama-3.1-8b, a config.json, or a size as in "
-                           "--params 7B");
+                           "--params 7B; fwplan --help says more");
         return FWPLAN_BAD_INPUT;
     }
     const fwplan_status status =

@@ -34,7 +34,7 @@ static uint64_t choose_experts(const model_shape *shape, uint64_t budget, uint64
 
     /* A few wide experts as in Mixtral, or many narrow ones as in Qwen3. */
     const uint64_t chosen = sparsity <= 4 ? 2 : 8;
-    uint64_t experts = 8;
+    uint64_t experts = 4 * chosen;
     while (experts < chosen * sparsity && experts < MOST_EXPERTS)
         experts *= 2;
     const uint64_t routers = experts * shape->hidden * shape->layers;

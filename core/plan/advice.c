@@ -8,6 +8,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_GPUS = 1024
+};
+
 typedef struct counsel {
     fwplan_advisor services; /* first, so that a service finds its counsel */
     inquiry *work;
@@ -23,7 +27,7 @@ static uint64_t required_with(const counsel *giver, const list *words, uint64_t 
     list assignments = {0};
     for (size_t i = 0; i < giver->run->assignments->count; i++)
         list_add(work->memory, &assignments, giver->run->assignments->items[i]);
-    fwplan_error why;
+    fwplan_error why = {0};
     for (size_t i = 0; i < words->count; i += 2) {
         const char *flag = words->items[i];
         if (!starts_with(flag, "--") || i + 1 == words->count ||
@@ -42,16 +46,33 @@ static uint64_t required_with(const counsel *giver, const list *words, uint64_t 
     return fits ? fwplan_max(trial.required_bytes, 1) : 0;
 }
 
-/* A value that the user gave for the old hardware would hold for the new as well. */
-static void reopen(const counsel *giver, int index, list *words)
+/* A value that the user gave would otherwise still hold. */
+static void reopen(const counsel *giver, size_t slot, list *words)
 {
     arena *memory = giver->work->memory;
-    const char *flag = arena_printf(memory, "--%s", core_options[index].option->name);
-    if (giver->run->options[index].state == FWPLAN_GIVEN &&
+    const fwplan_option *option = giver->run->task->options.items[slot];
+    const char *flag = arena_printf(memory, "--%s", option->name);
+    if (giver->run->options[slot].state == FWPLAN_GIVEN && !(option->flags & FWPLAN_OPTION_BARE) &&
         name_index(flag, list_texts(words)) < 0) {
         list_add(memory, words, flag);
         list_add(memory, words, "auto");
     }
+}
+
+static list words_of(const counsel *giver, const char *flags)
+{
+    list words = split(giver->work->memory, flags, " ");
+    if (name_index("--gpus", list_texts(&words)) >= 0)
+        reopen(giver, OPTION_NODES, &words);
+    return words;
+}
+
+static bool serve_fits(fwplan_advisor *services, const char *flags)
+{
+    const counsel *giver = (const counsel *)services;
+    const list words = words_of(giver, flags);
+    uint64_t available;
+    return required_with(giver, &words, &available) > 0;
 }
 
 static bool offer_words(counsel *giver, const list *words, const char *cost)
@@ -74,9 +95,7 @@ static bool serve_offer(fwplan_advisor *services, const char *flags, const char 
     arena *memory = giver->work->memory;
     if (name_index(flags, list_texts(&giver->offered)) >= 0)
         return true;
-    list words = split(memory, flags, " ");
-    if (name_index("--gpus", list_texts(&words)) >= 0)
-        reopen(giver, OPTION_NODES, &words);
+    const list words = words_of(giver, flags);
     const bool fits = words.count && offer_words(giver, &words, cost);
     if (fits)
         list_add(memory, &giver->offered, arena_copy(memory, flags));
@@ -105,44 +124,93 @@ static bool is_upgrade(const fwplan_device *from, const fwplan_device *to)
            (is_free_to_move || same_name(from->backend, to->backend));
 }
 
-static void offer_cheapest_device(counsel *giver)
+static list upgrades(const counsel *giver)
 {
-    arena *memory = giver->work->memory;
     const list *all = catalogue(&giver->work->devices);
     list larger = {0};
     for (size_t i = 0; i < all->count; i++)
         if (is_upgrade(&giver->run->device.device, &((const device_entry *)all->items[i])->device))
-            list_add(memory, &larger, all->items[i]);
+            list_add(giver->work->memory, &larger, all->items[i]);
     if (larger.count)
         qsort(larger.items, larger.count, sizeof *larger.items, compare_cost);
+    return larger;
+}
 
+static list words_for_device(const counsel *giver, const fwplan_device *device)
+{
+    list words = {0};
+    list_add(giver->work->memory, &words, "--device");
+    list_add(giver->work->memory, &words, device->id);
+    reopen(giver, OPTION_DEVICE_MEMORY, &words);
+    reopen(giver, OPTION_PRICE, &words);
+    reopen(giver, OPTION_PEAK_TFLOPS, &words);
+    return words;
+}
+
+static const char *cost_of(arena *memory, const fwplan_device *device)
+{
+    return device->usd_per_hour > 0
+               ? arena_printf(memory, "%.2f USD a GPU-hour", device->usd_per_hour)
+               : "a larger device";
+}
+
+/* Offers `words` with the fewest GPUs that fit, by doubling. */
+static bool offer_with_gpus(counsel *giver, const list *words, const char *cost)
+{
+    arena *memory = giver->work->memory;
+    for (unsigned gpus = 1; gpus <= MOST_GPUS; gpus *= 2) {
+        list more = words_of(giver, arena_printf(memory, "--gpus %u", gpus));
+        for (size_t i = 0; i < words->count; i++)
+            list_add(memory, &more, words->items[i]);
+        if (offer_words(giver, &more, cost))
+            return true;
+    }
+    return false;
+}
+
+/* The cheapest device that fits; or else more of the largest that has a price, which is returned
+ * if even that does not fit. */
+static const fwplan_device *offer_device(counsel *giver)
+{
+    const list larger = upgrades(giver);
+    const fwplan_device *largest = NULL;
     uint64_t too_small = 0;
     for (size_t i = 0; i < larger.count; i++) {
         const fwplan_device *device = &((const device_entry *)larger.items[i])->device;
         if (device->memory_bytes <= too_small)
             continue;
-        list words = {0};
-        list_add(memory, &words, "--device");
-        list_add(memory, &words, device->id);
-        reopen(giver, OPTION_DEVICE_MEMORY, &words);
-        reopen(giver, OPTION_PRICE, &words);
-        reopen(giver, OPTION_PEAK_TFLOPS, &words);
-        const char *cost = device->usd_per_hour > 0
-                               ? arena_printf(memory, "%.2f USD a GPU-hour", device->usd_per_hour)
-                               : "a larger device";
-        if (offer_words(giver, &words, cost))
-            return;
+        const list words = words_for_device(giver, device);
+        if (offer_words(giver, &words, cost_of(giver->work->memory, device)))
+            return NULL;
         too_small = device->memory_bytes;
+        largest = !largest || device->usd_per_hour > 0 ? device : largest;
     }
+    if (!largest)
+        return NULL;
+    const list words = words_for_device(giver, largest);
+    return offer_with_gpus(giver, &words, cost_of(giver->work->memory, largest)) ? NULL : largest;
+}
+
+/* The last resort: forget what the user asked of the task. `device` may be null. */
+static bool offer_own_choices(counsel *giver, const fwplan_device *device)
+{
+    static const char cost[] = "the settings that you gave";
+    list words = device ? words_for_device(giver, device) : (list){0};
+    for (size_t slot = HARDWARE_OPTIONS; slot < giver->run->task->options.count; slot++)
+        reopen(giver, slot, &words);
+    return words.count &&
+           (offer_words(giver, &words, cost) || offer_with_gpus(giver, &words, cost));
 }
 
 void report_advice(inquiry *work, const task_run *run, node *advice)
 {
-    counsel giver = {{FWPLAN_ADVISOR_SIZE, serve_offer}, work, run, advice, {0}};
+    counsel giver = {{FWPLAN_ADVISOR_SIZE, serve_offer, serve_fits}, work, run, advice, {0}};
     for (size_t i = 0; i < run->instances.count; i++) {
         const instance *member = run->instances.items[i];
         if (member->plugin->estimator.advise)
             member->plugin->estimator.advise(member->prepared, &member->frame, &giver.services);
     }
-    offer_cheapest_device(&giver);
+    const fwplan_device *largest = offer_device(&giver);
+    if (!first_child(advice) && !offer_own_choices(&giver, NULL) && largest)
+        offer_own_choices(&giver, largest);
 }

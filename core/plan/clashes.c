@@ -27,7 +27,10 @@ static bool overlap(const char *a, const char *b)
 static fwplan_status clash_with_core(const plugin *member, fwplan_error *error)
 {
     const fwplan_estimator_vtable *table = &member->estimator;
-    const char *taken = name_index(table->task, reserved_tasks) >= 0 ? table->task : NULL;
+    const char *taken =
+        name_index(table->task, reserved_tasks) >= 0 || core_option_index(table->task) >= 0
+            ? table->task
+            : NULL;
     for (const fwplan_option *const *option = table->options; option && *option; option++) {
         const int index = core_option_index((*option)->name);
         if (index >= HARDWARE_OPTIONS)
@@ -51,21 +54,38 @@ static fwplan_status clash_with_core(const plugin *member, fwplan_error *error)
     return FWPLAN_OK;
 }
 
-static bool same_choices(const char *const *a, const char *const *b)
+/* One list may be the start of the other. */
+static bool choices_agree(const char *const *a, const char *const *b)
 {
+    if (!a || !b)
+        return true;
     for (; *a && *b && same_name(*a, *b); a++)
         b++;
-    return !*a && !*b;
+    return !*a || !*b;
 }
 
-/* A choice is held as an index, so within a task the lists must agree too. */
+/* Within a task the value is one, and a choice is held as an index. */
 static const char *options_differ_in(const fwplan_option *a, const fwplan_option *b, bool same_task)
 {
     if (a->type != b->type || (a->flags ^ b->flags) & FWPLAN_OPTION_BARE)
         return "types";
-    if (same_task && a->type == FWPLAN_CHOICE && !same_choices(a->choices, b->choices))
+    if (same_task && a->type == FWPLAN_CHOICE && !choices_agree(a->choices, b->choices))
         return "choices";
+    if (same_task && a->default_value && b->default_value &&
+        !same_name(a->default_value, b->default_value))
+        return "defaults";
     return NULL;
+}
+
+/* The report's settings have a key for each option and one for each task. */
+static fwplan_status clash_with_task(const plugin *a, const plugin *b, fwplan_error *error)
+{
+    for (const fwplan_option *const *option = a->estimator.options; option && *option; option++)
+        if (same_name((*option)->name, b->estimator.task))
+            return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                               "the option %s of the estimator %s has the name of the task of %s",
+                               (*option)->name, a->file->name, b->file->name);
+    return FWPLAN_OK;
 }
 
 static fwplan_status clash_of_options(const plugin *a, const plugin *b, fwplan_error *error)
@@ -112,7 +132,9 @@ fwplan_status find_clash(const list *plugins, fwplan_error *error)
         status = clash_with_core(a, error);
         for (size_t j = i; !status && j < plugins->count; j++) {
             const plugin *b = plugins->items[j];
-            if (b->status == PLUGIN_LOADED && !(status = clash_of_options(a, b, error)))
+            if (b->status == PLUGIN_LOADED && !(status = clash_of_options(a, b, error)) &&
+                !(status = clash_with_task(a, b, error)) &&
+                !(status = clash_with_task(b, a, error)))
                 status = clash_of_quantities(a, b, error);
         }
     }

@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "plan/clashes.h"
 #include "plan/core_options.h"
+#include "plan/shared_option.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -96,6 +97,8 @@ static fwplan_status place(arena *memory, const list *plugins, const plugin *nex
     for (size_t i = 0; !status && i < count_needs(next); i++) {
         const fwplan_quantity *need = next->estimator.needs[i];
         const provision source = provider_of_need(plugins, next, need);
+        if (!source.plugin)
+            continue;
         if (source.quantity->type != need->type)
             return fwplan_fail(error, FWPLAN_BAD_INPUT,
                                "the estimators %s and %s give the quantity %s different types",
@@ -150,8 +153,9 @@ static void declare(arena *memory, const list *plugins, task *within, const plug
         const int slot = option_slot(within, (*option)->name);
         if (slot < 0)
             list_add(memory, &within->options, *option);
-        else if (!((const fwplan_option *)within->options.items[slot])->help)
-            within->options.items[slot] = (void *)*option;
+        else if (slot >= HARDWARE_OPTIONS)
+            within->options.items[slot] =
+                (void *)merge_options(memory, within->options.items[slot], *option);
     }
     for (const fwplan_quantity *const *quantity = table->provides; *quantity; quantity++)
         if (provider_of(plugins, within->name, (*quantity)->key).quantity == *quantity)
@@ -188,6 +192,19 @@ static void map_slots(arena *memory, const list *plugins, const task *within, es
     }
 }
 
+static fwplan_status check_merged(arena *memory, const task *within, fwplan_error *error)
+{
+    for (size_t slot = 0; slot < within->options.count; slot++) {
+        const fwplan_option *option = within->options.items[slot];
+        const char *fault = merged_option_fault(memory, option);
+        if (fault)
+            return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                               "the estimators of %s share the option %s, but %s", within->name,
+                               option->name, fault);
+    }
+    return FWPLAN_OK;
+}
+
 static int compare_tasks(const void *a, const void *b)
 {
     return strcmp((*(const task *const *)a)->name, (*(const task *const *)b)->name);
@@ -218,6 +235,10 @@ fwplan_status compose(arena *memory, const list *plugins, list *tasks, fwplan_er
     }
     for (size_t t = 0; t < tasks->count; t++) {
         const task *within = tasks->items[t];
+        if (check_merged(memory, within, error)) {
+            *tasks = (list){0};
+            return FWPLAN_BAD_INPUT;
+        }
         for (size_t i = 0; i < within->estimators.count; i++)
             map_slots(memory, plugins, within, within->estimators.items[i]);
     }

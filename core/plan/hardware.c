@@ -33,10 +33,8 @@ static void reconcile(fwplan_value *options, device_entry *entry)
     }
 
     if (options[OPTION_PEAK_TFLOPS].state)
-        *(device->compute_dtype == FWPLAN_FP32   ? &device->fp32_tflops
-          : device->compute_dtype == FWPLAN_BF16 ? &device->bf16_tflops
-                                                 : &device->fp16_tflops) =
-            options[OPTION_PEAK_TFLOPS].real;
+        device->fp32_tflops = device->fp16_tflops = device->bf16_tflops = device->fp8_tflops =
+            device->fp4_tflops = options[OPTION_PEAK_TFLOPS].real;
     else
         options[OPTION_PEAK_TFLOPS] = known_real(fwplan_device_tflops(device));
 

@@ -41,6 +41,11 @@ fwplan_status load_model(inquiry *work, fwplan_error *error)
         request.name = NULL;
     request.overrides = all_texts_of(memory, job, OPTION_SET);
 
+    if (request.overrides.count)
+        list_add(memory, &work->assumptions,
+                 arena_printf(memory, "The model is changed by --set: %s.",
+                              in_words(memory, list_texts(&request.overrides), "and")));
+
     const fwplan_status status = find_model(&request, &work->model, error);
     const assignment *blamed =
         status && *error->option ? assignment_for(&job->assignments, error->option, NULL) : NULL;

@@ -95,17 +95,18 @@ static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_
     for (size_t i = 0; !status && i < selected->count; i++) {
         const task *each = selected->items[i];
         status = run_task(work, each, &work->job->assignments, &runs[i], error);
-        if (!status) {
+        if (status == FWPLAN_UNSUPPORTED && wants_all && runs[i].omissions.count)
+            status = FWPLAN_OK;
+        for (size_t o = 0; !status && o < runs[i].omissions.count; o++)
+            list_add(work->memory, &work->warnings,
+                     arena_printf(work->memory, "%s: %s.", each->title,
+                                  (const char *)runs[i].omissions.items[o]));
+        if (!status && runs[i].instances.count) {
             report_task_settings(work, &runs[i]);
             report_device(work, &runs[i], &first_device, report_task(work, &runs[i]));
-            if (!run_fits(&runs[i]) && runs[i].has_ledger)
-                list_add(work->memory, misfits, each->name);
-        } else if (status == FWPLAN_UNSUPPORTED && wants_all) {
-            list_add(
-                work->memory, &work->warnings,
-                arena_printf(work->memory, "%s is left out: %s.", each->title, error->message));
-            status = FWPLAN_OK;
         }
+        if (runs[i].lacks_terms || (runs[i].has_ledger && !run_fits(&runs[i])))
+            list_add(work->memory, misfits, each->name);
         run_release(&runs[i]);
     }
     return status == FWPLAN_UNSUPPORTED || (!status && !first_device) ? FWPLAN_BAD_INPUT : status;

@@ -6,7 +6,10 @@
 #include "plan/inquiry.h"
 
 typedef struct instance {
+    const estimator *estimator;
     const plugin *plugin;
+    fwplan_device device;  /* whose available memory is less what other estimators' terms take */
+    uint64_t ledger_bytes; /* of its own terms */
     void *prepared;
     bool must_release;
     fwplan_frame frame;
@@ -19,16 +22,25 @@ typedef struct task_run {
     fwplan_value *options; /* by slot */
     fwplan_value *figures; /* by slot, and the spare one */
     list instances;        /* in order of evaluation */
+    list omissions;        /* why each estimator that was left out was */
+    bool lacks_terms;      /* one of those has ledger terms, so there can be no verdict */
     bool has_ledger;
     uint64_t required_bytes;
 } task_run;
 
-/* Call run_release whatever the result. */
+/* FWPLAN_UNSUPPORTED if every estimator was left out. Call run_release whatever the result. */
 fwplan_status run_task(inquiry *work, const task *planned, const list *assignments, task_run *run,
                        fwplan_error *error);
 void run_release(task_run *run);
 
 bool run_fits(const task_run *run);
+
+/* instance.c. The first appends to `run->instances`, unless the estimator has no use for this model
+ * or device, or needs one that has none. `taken_bytes` is withheld from its view of the device. */
+fwplan_status instance_prepare(inquiry *work, task_run *run, const estimator *member,
+                               uint64_t taken_bytes, fwplan_error *error);
+fwplan_status instance_settle(const task_run *run, const instance *member, fwplan_error *error);
+fwplan_status instance_evaluate(task_run *run, instance *member, fwplan_error *error);
 
 /* hardware.c: picks the device, applies the overrides and turns nodes into GPUs. */
 fwplan_status settle_hardware(inquiry *work, task_run *run, fwplan_error *error);

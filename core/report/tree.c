@@ -163,11 +163,6 @@ const node *node_at(const node *parent, const char *path)
     return path[length] ? node_at(child, path + length + 1) : child;
 }
 
-bool is_known(const node *figure)
-{
-    return figure && figure->kind == NODE_VALUE && figure->value.state != FWPLAN_UNSET;
-}
-
 uint64_t count_at(const node *parent, const char *path)
 {
     const node *figure = node_at(parent, path);

@@ -33,8 +33,10 @@ typedef struct node {
     struct node *next;
 } node;
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `child` is a name to declare. */
 #define EACH_CHILD(child, parent) \
     for (const node *child = first_child(parent); child; child = child->next)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 typedef enum report_kind {
     REPORT_PLAN,
@@ -85,7 +87,10 @@ const node *node_at(const node *parent, const char *path);
 uint64_t count_at(const node *parent, const char *path);
 const char *text_at(const node *parent, const char *path);
 
-bool is_known(const node *figure);
+static inline bool is_known(const node *figure)
+{
+    return figure && figure->kind == NODE_VALUE && figure->value.state != FWPLAN_UNSET;
+}
 const char *basis_name(uint32_t basis);
 
 #endif

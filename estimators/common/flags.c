@@ -29,26 +29,71 @@ void reopen_flag(flag_line *to, const char *name, const fwplan_value *option)
         add_flags(to, flag);
 }
 
-static bool offer_together(fwplan_advisor *advisor, const remedy *remedies, size_t count)
+typedef struct bundle {
+    flag_line flags;
+    flag_line costs;
+} bundle;
+
+/* `members` has a bit for each remedy. */
+static bundle bundle_of(const remedy *remedies, uint32_t members)
 {
-    flag_line flags = {0}, costs = {0};
-    size_t taken = 0;
-    for (size_t i = 0; i < count; i++) {
-        if (!remedies[i].applies)
+    bundle made = {0};
+    for (; members; members >>= 1, remedies++) {
+        if (!(members & 1))
             continue;
-        add_flags(&flags, remedies[i].flags);
-        join(&costs, "; ", remedies[i].cost);
-        if (++taken > 1 && advisor->offer(advisor, flags.text, costs.text))
-            return true;
+        add_flags(&made.flags, remedies->flags);
+        if (!strstr(made.costs.text, remedies->cost))
+            join(&made.costs, "; ", remedies->cost);
     }
-    return false;
+    return made;
+}
+
+static bool fit_together(fwplan_advisor *advisor, const remedy *remedies, uint32_t members)
+{
+    const bundle trial = bundle_of(remedies, members);
+    return advisor->fits(advisor, trial.flags.text);
+}
+
+/* The last one made the difference. Of the others, the most harmful are dropped first. */
+static void offer_fewest(fwplan_advisor *advisor, const remedy *remedies, uint32_t members)
+{
+    bool is_last = true;
+    for (uint32_t bit = 1U << 31; bit; bit >>= 1) {
+        if (!(members & bit))
+            continue;
+        if (!is_last && fit_together(advisor, remedies, members & ~bit))
+            members &= ~bit;
+        is_last = false;
+    }
+    const bundle chosen = bundle_of(remedies, members);
+    advisor->offer(advisor, chosen.flags.text, chosen.costs.text);
 }
 
 bool offer_remedies(fwplan_advisor *advisor, const remedy *remedies, size_t count)
 {
-    bool any_fits = false;
+    uint32_t members = 0;
+    bool has_fit = false;
+    for (size_t i = 0; i < count; i++) {
+        if (!remedies[i].applies)
+            continue;
+        const bool is_first = !members;
+        members |= 1U << i;
+        has_fit |= advisor->offer(advisor, remedies[i].flags, remedies[i].cost);
+        if (!has_fit && !is_first && fit_together(advisor, remedies, members)) {
+            offer_fewest(advisor, remedies, members);
+            has_fit = true;
+        }
+    }
+    return has_fit;
+}
+
+bool offer_together(fwplan_advisor *advisor, const remedy *remedies, size_t count)
+{
+    uint32_t members = 0;
     for (size_t i = 0; i < count; i++)
-        any_fits |=
-            remedies[i].applies && advisor->offer(advisor, remedies[i].flags, remedies[i].cost);
-    return any_fits || offer_together(advisor, remedies, count);
+        members |= (uint32_t)remedies[i].applies << i;
+    if (!fit_together(advisor, remedies, members))
+        return false;
+    offer_fewest(advisor, remedies, members);
+    return true;
 }

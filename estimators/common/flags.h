@@ -20,8 +20,12 @@ typedef struct remedy {
     const char *cost;
 } remedy;
 
-/* Offers each remedy alone. If none fits, offers the first two together, then the first three,
- * until some fit. Returns whether anything did. */
+/* Takes at most 32 remedies, the least harmful first, and offers each that fits alone. Until one
+ * does, it also tries each on top of those before it, and offers the first such set that fits,
+ * less what it can do without. Returns whether anything fits. */
 bool offer_remedies(fwplan_advisor *advisor, const remedy *remedies, size_t count);
+
+/* Offers all the remedies together, if that fits, less what the last can do without. */
+bool offer_together(fwplan_advisor *advisor, const remedy *remedies, size_t count);
 
 #endif

@@ -28,6 +28,11 @@ precision precision_of(const fwplan_device *device)
     return device->compute_dtype == FWPLAN_FP16 ? PRECISION_FP16 : PRECISION_BF16;
 }
 
+double training_tflops(const fwplan_device *device, precision chosen)
+{
+    return chosen == PRECISION_FP32 ? device->fp32_tflops : fwplan_device_tflops(device);
+}
+
 void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen)
 {
     static const uint32_t computes_in[] = {

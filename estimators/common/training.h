@@ -68,6 +68,9 @@ extern const char *const attention_names[];
 
 precision precision_of(const fwplan_device *device);
 
+/* The device's peak rate for a precision; 0 if unknown. */
+double training_tflops(const fwplan_device *device, precision chosen);
+
 /* Warns if the device lacks the type that a precision computes in. */
 void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen);
 

@@ -16,6 +16,7 @@ enum {
 enum {
     SEQ_LEN = TOPOLOGY_OPTIONS,
     GLOBAL_BATCH,
+    PRECISION,
     TOKENS,
     MFU
 };
@@ -24,6 +25,8 @@ static const fwplan_option *const options[] = {
     TOPOLOGY_OPTION_TABLE,
     [SEQ_LEN] = FWPLAN_OPTION(.name = "seq-len", .type = FWPLAN_LENGTH),
     [GLOBAL_BATCH] = FWPLAN_OPTION(.name = "global-batch", .type = FWPLAN_COUNT),
+    [PRECISION] =
+        FWPLAN_OPTION(.name = "precision", .type = FWPLAN_CHOICE, .choices = precision_names),
     [TOKENS] =
         FWPLAN_OPTION(.name = "tokens", .type = FWPLAN_COUNT,
                       .help = "Tokens to train on. Left open: 20 for each active parameter."),
@@ -102,7 +105,7 @@ typedef struct dense {
     const fwplan_model *model;
     const fwplan_device *device;
     bool has_experts;
-    double tflops;
+    double fallback_tflops;
     double usd_per_hour;
 } dense;
 
@@ -110,11 +113,9 @@ static fwplan_status prepare(void *self, const fwplan_model *model, const fwplan
                              void **prepared, fwplan_error *error)
 {
     const fwplan_host *host = self;
-    dense digest = {model, device, experts_of(model) > 0, fwplan_device_tflops(device),
-                    device->usd_per_hour};
-    fwplan_status status = FWPLAN_OK;
-    if (digest.tflops <= 0)
-        status = host->constant(host, "dense", "default", "peak_tflops", &digest.tflops, error);
+    dense digest = {model, device, experts_of(model) > 0, 0, device->usd_per_hour};
+    fwplan_status status =
+        host->constant(host, "dense", "default", "peak_tflops", &digest.fallback_tflops, error);
     if (!status && digest.usd_per_hour <= 0)
         status =
             host->constant(host, "dense", "default", "usd_per_hour", &digest.usd_per_hour, error);
@@ -135,6 +136,18 @@ static fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwp
     settle_count(frame->options[TOKENS],
                  fwplan_mul(TOKENS_PER_PARAMETER, digest->model->active_parameters));
     return FWPLAN_OK;
+}
+
+static double own_tflops(const dense *digest, const fwplan_frame *frame)
+{
+    return training_tflops(digest->device, (precision)count_or(frame->options[PRECISION],
+                                                               precision_of(digest->device)));
+}
+
+static double tflops_of(const dense *digest, const fwplan_frame *frame)
+{
+    const double own = own_tflops(digest, frame);
+    return own > 0 ? own : digest->fallback_tflops;
 }
 
 static void provide_topology(const topology *sizes, bool has_experts, fwplan_value *const *out)
@@ -161,7 +174,7 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     const uint64_t tokens = frame->options[TOKENS]->count, parameters = digest->model->parameters;
     const double mfu = frame->options[MFU]->real;
     const double flops_per_token = FLOPS_PER_PARAMETER * (double)digest->model->active_parameters;
-    const double flops_per_second = (double)sizes.gpus * digest->tflops * 1e12 * mfu;
+    const double flops_per_second = (double)sizes.gpus * tflops_of(digest, frame) * 1e12 * mfu;
     const double hours = flops_per_token * (double)tokens / (flops_per_second * SECONDS_PER_HOUR);
     *out[RUN_TOKENS] = fwplan_count(tokens);
     *out[RUN_MFU] = fwplan_real(mfu);
@@ -187,16 +200,16 @@ static void explain(const void *prepared, const fwplan_frame *frame, fwplan_expl
     explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                     "The 6NT rule takes %g%% of %g TFLOPS. It omits attention's quadratic term, "
                     "routing, communication and recomputation.",
-                    100 * frame->options[MFU]->real, digest->tflops);
+                    100 * frame->options[MFU]->real, tflops_of(digest, frame));
     if (frame->options[TOKENS]->state != FWPLAN_GIVEN)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Pre-training runs for %d tokens an active parameter; --tokens changes it.",
                         TOKENS_PER_PARAMETER);
-    if (fwplan_device_tflops(device) <= 0)
+    if (own_tflops(digest, frame) <= 0)
         explainer->note(explainer, FWPLAN_NOTE_WARNING,
                         "The peak rate of %s is unknown, so pre-training is timed at %g TFLOPS; "
                         "give --peak-tflops.",
-                        device->id, digest->tflops);
+                        device->id, tflops_of(digest, frame));
     if (device->usd_per_hour <= 0)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Without a price, pre-training is costed at %g USD a GPU-hour.",

@@ -51,13 +51,12 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
     const deployment served = deployment_of(prepared, frame->options);
     const bool has_fp8 = served.where->device->dtypes & FWPLAN_FP8;
     const double bits = matrix_bits(&served);
-    const remedy mild[] = {
+    const remedy remedies[] = {
         {served.utilization < 1, "--memory-utilization 1", "the memory that was held back"},
         {served.kv_dtype < KV_FP8, "--kv-dtype fp8", "a little accuracy"},
-        {bits > 9, has_fp8 ? "--weights-dtype fp8" : "--weights-dtype int8", "a little accuracy"}};
-    const bool mild_fits = offer_remedies(advisor, mild, sizeof mild / sizeof mild[0]);
+        {bits > 9, has_fp8 ? "--weights-dtype fp8" : "--weights-dtype int8", "a little accuracy"},
+        {bits > 5, "--weights-dtype int4", "some accuracy"}};
+    offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
     offer_less_work(&served, advisor);
-    if (!mild_fits && bits > 5)
-        advisor->offer(advisor, "--weights-dtype int4", "some accuracy");
     offer_more_gpus(&served, frame->options, advisor);
 }

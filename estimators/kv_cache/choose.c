@@ -31,7 +31,8 @@ fwplan_status check_deployment(const deployment *served, fwplan_error *error)
     if (served->gpus % (served->tp * served->pp)) {
         fwplan_refuse(error, "gpus", "is not a multiple of TP x PP = %" PRIu64 " x %" PRIu64,
                       served->tp, served->pp);
-        fwplan_hint(error, "use %" PRIu64, fwplan_round_up(served->gpus, served->tp * served->pp));
+        fwplan_hint(error, "use %" PRIu64 " GPUs, or sizes whose product divides %" PRIu64,
+                    fwplan_round_up(served->gpus, served->tp * served->pp), served->gpus);
         return FWPLAN_BAD_INPUT;
     }
     return check_heads(model, served->tp, error);

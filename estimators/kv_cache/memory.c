@@ -128,16 +128,16 @@ static uint64_t workspace_of(const deployment *served, const stage *held)
 
 static uint64_t copies_of(const deployment *served)
 {
-    return served->gpus / (served->tp * served->pp);
+    return fwplan_div_up(served->gpus, served->tp * served->pp);
 }
 
 footprint footprint_of(const deployment *served)
 {
     const scene *where = served->where;
     const uint64_t sequences = fwplan_div_up(served->concurrency, copies_of(served));
-    footprint fullest = {.runtime = overhead_bytes(&where->costs, served->tp * served->pp),
-                         .held_back = fwplan_whole((1 - served->utilization) *
-                                                   (double)where->device->available_bytes)};
+    footprint fullest = {
+        .runtime = overhead_bytes(&where->costs, served->tp * served->pp),
+        .held_back = fwplan_whole((1 - served->utilization) * (double)where->device->memory_bytes)};
     for (uint64_t index = 0; index < served->pp; index++) {
         const stage held = stage_of(served, index);
         const uint64_t cache = fwplan_mul(held.sequence_cache, sequences);

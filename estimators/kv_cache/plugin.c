@@ -46,6 +46,8 @@ static const fwplan_option *const options[] = {
 
 enum {
     MAX_CONCURRENCY,
+    MAX_CONTEXT_EACH,
+    MAX_CONTEXT_ALONE,
     MAX_CONTEXT,
     CAPACITY,
     ALL_WEIGHTS,
@@ -67,11 +69,15 @@ static const fwplan_quantity *const provides[] = {
     [MAX_CONCURRENCY] =
         LIMIT(.key = "max_concurrency", .label = "Most sequences", .type = FWPLAN_COUNT,
               .formula = "the most of --context tokens that fit."),
-    [MAX_CONTEXT] =
-        LIMIT(.key = "max_context", .label = "Longest context", .unit = "tokens",
+    [MAX_CONTEXT_EACH] =
+        LIMIT(.key = "max_context_each", .label = "Longest context of each", .unit = "tokens",
               .type = FWPLAN_LENGTH,
-              .formula =
-                  "for --concurrency sequences if given, else one; at most the model's limit."),
+              .formula = "for all --concurrency sequences at once; at most the model's limit."),
+    [MAX_CONTEXT_ALONE] = LIMIT(.key = "max_context_alone", .label = "Longest context of one alone",
+                                .unit = "tokens", .type = FWPLAN_LENGTH),
+
+    /* The longest --context that fits with the user's other options: one of the two above. */
+    [MAX_CONTEXT] = LIMIT(.key = "max_context", .type = FWPLAN_LENGTH),
     [CAPACITY] =
         LIMIT(.key = "kv_capacity_tokens", .label = "Cache capacity", .unit = "tokens",
               .type = FWPLAN_LENGTH,
@@ -100,13 +106,16 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     if (status)
         return status;
     const footprint held = footprint_of(&served);
-    deployment asked = served;
-    if (frame->options[CONCURRENCY]->state != FWPLAN_GIVEN)
-        asked.concurrency = 1;
+    deployment alone = served;
+    alone.concurrency = 1;
 
     fwplan_value *const *out = frame->provides;
     *out[MAX_CONCURRENCY] = fwplan_count(most_sequences(&served));
-    *out[MAX_CONTEXT] = fwplan_count(longest_context(&asked));
+    *out[MAX_CONTEXT_EACH] = fwplan_count(longest_context(&served));
+    *out[MAX_CONTEXT_ALONE] = fwplan_count(longest_context(&alone));
+    *out[MAX_CONTEXT] =
+        *out[frame->options[CONCURRENCY]->state == FWPLAN_GIVEN ? MAX_CONTEXT_EACH
+                                                                : MAX_CONTEXT_ALONE];
     *out[CAPACITY] = fwplan_count(capacity_tokens(&served));
     *out[ALL_WEIGHTS] = fwplan_count(held.all_weights);
     *out[ALL_CACHE] = fwplan_count(fwplan_mul(held.sequence_cache, served.concurrency));

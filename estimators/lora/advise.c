@@ -9,27 +9,31 @@ enum {
     MOST_GPUS = 1024
 };
 
-static void offer_more_gpus(const recipe *plan, fwplan_value *const *options,
-                            fwplan_advisor *advisor)
+/* Offers the fewest GPUs that fit, by doubling, on top of the other `remedies`. The last of those
+ * is left blank for the GPUs. */
+static bool offer_more_gpus(const recipe *plan, fwplan_value *const *options, remedy *remedies,
+                            size_t count, fwplan_advisor *advisor)
 {
-    for (uint64_t gpus = 2; gpus <= MOST_GPUS; gpus *= 2) {
-        if (gpus <= plan->gpus)
-            continue;
+    bool fits = false;
+    for (uint64_t gpus = 2; !fits && gpus <= MOST_GPUS; gpus *= 2) {
         flag_line flags = {0};
         add_count_flag(&flags, "gpus", gpus);
         if (options[SHARDING]->state == FWPLAN_GIVEN && plan->sharding < SHARDING_ZERO3)
             add_flags(&flags, "--sharding fsdp");
         char cost[64];
         snprintf(cost, sizeof cost, "%" PRIu64 " GPUs", gpus);
-        if (advisor->offer(advisor, flags.text, cost))
-            return;
+        remedies[count - 1] = (remedy){true, flags.text, cost};
+        fits = gpus > plan->gpus && offer_together(advisor, remedies, count);
+        remedies[count - 1] = (remedy){0};
     }
+    return fits;
 }
 
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor)
 {
     const recipe plan = recipe_of(frame->options);
-    const step run = step_of(prepared, &plan);
+    const scene *where = prepared;
+    const step run = step_of(where, &plan);
     flag_line batch = {0}, four_bits = {0};
     add_count_flag(&batch, "micro-batch", fwplan_max(largest_micro_batch(&run), 1));
     add_flags(&four_bits, "--method qlora");
@@ -37,20 +41,22 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
 
     const bool has_moments =
         plan.optimizer == OPTIMIZER_ADAMW || plan.optimizer == OPTIMIZER_ADAMW_FOREACH;
-    const remedy lossless[] = {
-        {plan.attention == ATTENTION_EAGER, "--attention sdpa", "nothing"},
-        {plan.optimizer == OPTIMIZER_ADAMW_FOREACH, "--optimizer adamw", "nothing"},
+    remedy remedies[] = {
+        {plan.attention == ATTENTION_EAGER, "--attention sdpa", "a fused kernel"},
+        {plan.optimizer == OPTIMIZER_ADAMW_FOREACH, "--optimizer adamw", "a fused kernel"},
         {plan.micro_batch > 1, batch.text, "more accumulation"},
         {plan.gpus > 1 && plan.sharding < SHARDING_ZERO3, "--sharding fsdp", "more communication"},
         {!plan.checkpointing, "--checkpointing on", "a second forward pass"},
-        {plan.loss == LOSS_PLAIN, "--loss chunked", "a fused loss kernel"}};
-    const remedy lossy[] = {
+        {plan.loss == LOSS_PLAIN, "--loss chunked", "a fused loss kernel"},
+        {plan.weight_bytes == FP32_BYTES && where->device->dtypes & FWPLAN_BF16, "--precision bf16",
+         "16-bit weights"},
         {plan.is_full && has_moments, "--optimizer adamw-8bit", "some accuracy"},
         {plan.is_full, "--method lora", "training adapters only"},
-        {plan.quantization != QUANTIZATION_4BIT, four_bits.text, "adapters on 4-bit weights"}};
-    offer_remedies(advisor, lossless, sizeof lossless / sizeof lossless[0]);
-    for (size_t i = 0; i < sizeof lossy / sizeof lossy[0]; i++)
-        offer_remedies(advisor, &lossy[i], 1);
+        {plan.quantization != QUANTIZATION_4BIT, four_bits.text, "adapters on 4-bit weights"},
+        {0}};
+    const size_t count = sizeof remedies / sizeof remedies[0];
+    const bool any_fits = offer_remedies(advisor, remedies, count);
     offer_shorter_sequences(advisor, plan.seq_len);
-    offer_more_gpus(&plan, frame->options, advisor);
+    if (!offer_more_gpus(&plan, frame->options, &remedies[count - 1], 1, advisor) && !any_fits)
+        offer_more_gpus(&plan, frame->options, remedies, count, advisor);
 }

@@ -50,6 +50,18 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
         "Fine-tuning is a step of transformers and PEFT on full-length sequences, timed at "
         "%g%% of the peak rate.",
         100 * frame->options[MFU]->real);
+    const uint64_t batch =
+        fwplan_mul(accumulation_steps(&plan, plan.micro_batch), plan.micro_batch * plan.gpus);
+    if (plan.global_batch && batch != plan.global_batch)
+        explainer->note(
+            explainer, FWPLAN_NOTE_WARNING,
+            "--global-batch %" PRIu64
+            " is not a multiple of micro-batch x GPUs, so a fine-tuning step has %" PRIu64
+            " sequences.",
+            plan.global_batch, batch);
+    if (plan.is_full && asks_for_adapters(frame->options))
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "--method full has no adapters, so the --lora options are moot.");
     if (plan.quantization != QUANTIZATION_NONE)
         explainer->note(explainer, assumed,
                         "bitsandbytes leaves the embedding and the head as they are, and they are "

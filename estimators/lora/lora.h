@@ -77,6 +77,7 @@ enum {
 
 /* recipe.c */
 recipe recipe_of(fwplan_value *const *options);
+bool asks_for_adapters(fwplan_value *const *options);
 uint64_t accumulation_steps(const recipe *plan, uint64_t micro_batch);
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
 

@@ -82,7 +82,7 @@ enum {
 };
 
 /* docs/accuracy.md has the method. */
-#define PEAK_ERROR 0.05
+#define PEAK_ERROR 0.005
 
 #define MAIN .flags = FWPLAN_QUANTITY_MAIN
 #define RULE(...) FWPLAN_QUANTITY(.basis = FWPLAN_RULE_OF_THUMB, __VA_ARGS__)
@@ -171,7 +171,7 @@ static void provide_time(const scene *where, const recipe *plan, const fwplan_fr
 {
     fwplan_value *const *out = frame->provides;
     const double flops_per_second =
-        fwplan_device_tflops(where->device) * 1e12 * frame->options[MFU]->real;
+        training_tflops(where->device, plan->precision) * 1e12 * frame->options[MFU]->real;
     const double price = where->device->usd_per_hour, gpus = (double)plan->gpus;
     if (flops_per_second <= 0)
         return;

@@ -52,7 +52,14 @@ static fwplan_status check_method(fwplan_value *const *options, fwplan_error *er
     return FWPLAN_BAD_INPUT;
 }
 
-/* Asking for a rank, targets or quantised weights is asking for adapters. */
+bool asks_for_adapters(fwplan_value *const *options)
+{
+    return options[LORA_RANK]->state == FWPLAN_GIVEN ||
+           options[LORA_TARGETS]->state == FWPLAN_GIVEN ||
+           options[LORA_DROPOUT]->state == FWPLAN_GIVEN;
+}
+
+/* Quantised weights are frozen, so they too mean adapters. */
 static bool is_candidate(fwplan_value *const *asked, method candidate)
 {
     if (asked[METHOD]->state)
@@ -62,9 +69,7 @@ static bool is_candidate(fwplan_value *const *asked, method candidate)
         return count_or(bits, QUANTIZATION_4BIT) == QUANTIZATION_4BIT;
     if (candidate == METHOD_LORA)
         return count_or(bits, QUANTIZATION_NONE) != QUANTIZATION_4BIT;
-    return count_or(bits, QUANTIZATION_NONE) == QUANTIZATION_NONE &&
-           asked[LORA_RANK]->state != FWPLAN_GIVEN && asked[LORA_TARGETS]->state != FWPLAN_GIVEN &&
-           asked[LORA_DROPOUT]->state != FWPLAN_GIVEN;
+    return count_or(bits, QUANTIZATION_NONE) == QUANTIZATION_NONE && !asks_for_adapters(asked);
 }
 
 enum {

@@ -23,7 +23,7 @@ uint64_t rule_of_thumb_batch(const scene *where, fwplan_value *const *options)
         billions * gib_per_billion[bits->state == FWPLAN_GIVEN ? bits->count : QUANTIZATION_4BIT];
     const double adapters = 2 * billions * fmin(2 * rank / 4096, 0.05);
     const double spare =
-        (double)where->device->available_bytes / (double)FWPLAN_GIB - weights - 3 * adapters - 1.5;
+        (double)where->device->memory_bytes / (double)FWPLAN_GIB - weights - 3 * adapters - 1.5;
     const double sample = fmax(0.001 * (double)options[SEQ_LEN]->count * billions, 0.5);
     uint64_t batch = 1;
     while (batch < MOST_BATCH && (double)(2 * batch) <= spare / sample)

@@ -57,9 +57,9 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
     fwplan_value *const *options = frame->options;
     const layout run = layout_asked(options);
     const remedy remedies[] = {
-        {!run.distributed_optimizer, "--distributed-optimizer on", "nothing"},
-        {!run.sequence_parallel, "--sequence-parallel on", "nothing"},
-        {run.attention == ATTENTION_EAGER, "--attention flash", "nothing"},
+        {!run.distributed_optimizer, "--distributed-optimizer on", "a little communication"},
+        {!run.sequence_parallel, "--sequence-parallel on", "a little communication"},
+        {run.attention == ATTENTION_EAGER, "--attention flash", "a fused kernel"},
         {run.micro_batch > 1, "--micro-batch 1", "some speed"},
         {run.recompute != RECOMPUTE_FULL, "--recompute full", "a third more compute"}};
     offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);

@@ -171,8 +171,12 @@ fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_err
     settle_count(options[PRECISION], precision_of(model->device));
     const bool may_recompute = !options[RECOMPUTE]->state;
     layout run = layout_asked(options);
-    if (!has_given_sizes(options))
+    if (!has_given_sizes(options)) {
+        /* Nobody rents more CPUs to make a model fit. */
+        if (model->device->type == FWPLAN_DEVICE_CPU && !run.sizes.gpus)
+            run.sizes.gpus = 1;
         choose_layout(model, may_recompute, &run);
+    }
     const fwplan_status status = complete_layout(model, &run, error);
     if (status)
         return status;

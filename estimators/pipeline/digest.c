@@ -13,13 +13,11 @@ static void add_saved_values(const fwplan_weight *weight, load *to)
     const double outputs = (double)weight->rows * (double)weight->uses;
     if (weight->role == FWPLAN_ROLE_NORM) {
         to->stream_values += 2 * outputs;
-    } else if (weight->role == FWPLAN_ROLE_INNER_NORM) {
-        to->split_values += outputs;
     } else if (weight->role == FWPLAN_ROLE_TO_STREAM) {
         to->split_values += (double)weight->columns * (double)weight->uses;
         if (weight->block == FWPLAN_BLOCK_ROUTED_EXPERTS)
             to->dispatched_values += outputs;
-    } else if (fwplan_weight_is_matrix(weight)) {
+    } else if (fwplan_weight_is_matrix(weight) || weight->role == FWPLAN_ROLE_INNER_NORM) {
         to->split_values += outputs;
     }
 }

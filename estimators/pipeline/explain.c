@@ -30,6 +30,22 @@ static const fwplan_quantity *const chunk_columns[] = {
 static const fwplan_table ranks = {FWPLAN_TABLE_SIZE, 0, "ranks", "Pipeline ranks", rank_columns};
 static const fwplan_table chunks = {FWPLAN_TABLE_SIZE, 0, "chunks", NULL, chunk_columns};
 
+fwplan_basis activation_basis(const layout *run)
+{
+    const bool was_measured = run->recompute == RECOMPUTE_NONE && run->vpp == 1 &&
+                              run->attention != ATTENTION_EAGER &&
+                              run->precision != PRECISION_FP32 && run->precision != PRECISION_FP8 &&
+                              (run->sequence_parallel || run->sizes.tp == 1);
+    return was_measured ? FWPLAN_MODELLED : FWPLAN_RULE_OF_THUMB;
+}
+
+static fwplan_value with_activations(const layout *run, uint64_t bytes)
+{
+    fwplan_value value = fwplan_count(bytes);
+    value.basis = activation_basis(run);
+    return value;
+}
+
 static void list_rank(const digest *model, const layout *run, uint64_t rank,
                       fwplan_explainer *explainer)
 {
@@ -43,10 +59,10 @@ static void list_rank(const digest *model, const layout *run, uint64_t rank,
                                   fwplan_count(memory.gradient_bytes),
                                   fwplan_count(memory.optimizer_bytes),
                                   fwplan_count(memory.static_bytes),
-                                  fwplan_count(memory.activation_bytes),
+                                  with_activations(run, memory.activation_bytes),
                                   fwplan_count(memory.workspace_bytes),
-                                  fwplan_count(memory.total_bytes),
-                                  fwplan_count(memory.required_bytes)};
+                                  with_activations(run, memory.total_bytes),
+                                  with_activations(run, memory.required_bytes)};
     fwplan_row *row = explainer->row(explainer, NULL, &ranks, cells);
     for (uint64_t chunk = 0; row && chunk < run->vpp; chunk++) {
         const fwplan_value chunk_cells[] = {

@@ -137,6 +137,9 @@ bool has_given_sizes(fwplan_value *const *options);
 /* explain.c */
 void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer);
 
+/* Modelled for the kinds of run that were compared with measured peaks, else a rule of thumb. */
+fwplan_basis activation_basis(const layout *run);
+
 /* advise.c */
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);
 

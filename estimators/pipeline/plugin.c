@@ -59,7 +59,7 @@ enum {
 };
 
 /* docs/accuracy.md has the method. */
-#define PEAK_ERROR 0.02
+#define PEAK_ERROR 0.014
 
 static const fwplan_quantity *const provides[] = {
     [WEIGHTS] = LEDGER_TERM("weights", .label = "Weights", .basis = FWPLAN_EXACT,
@@ -103,6 +103,7 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     *out[SLACK] = fwplan_count(slack_bytes(&model->costs, memory.total_bytes));
     *out[RUNTIME] = fwplan_count(overhead_bytes(&model->costs, run.sizes.gpus));
     *out[PEAK] = fwplan_count(memory.total_bytes);
+    out[PEAK]->basis = out[ACTIVATIONS]->basis = activation_basis(&run);
     return FWPLAN_OK;
 }
 

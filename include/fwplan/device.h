@@ -61,7 +61,7 @@ typedef struct fwplan_device {
     /* The host fills the rest. */
     char id[64];              /* "h100-sxm", "cuda:0" */
     char backend[32];         /* the device plugin that sees it, or would */
-    uint64_t available_bytes; /* what a plan may use */
+    uint64_t available_bytes; /* what a plan may use, less other estimators' ledger terms */
 } fwplan_device;
 #define FWPLAN_DEVICE_SIZE FWPLAN_END_OF(fwplan_device, available_bytes)
 

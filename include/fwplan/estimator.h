@@ -97,8 +97,11 @@ struct fwplan_advisor {
      * and reports them only if that plan fits. Returns whether it does. The value `auto` opens
      * an option again. `cost` finishes the phrase "at the cost of". */
     bool (*offer)(fwplan_advisor *advisor, const char *flags, const char *cost);
+
+    /* The same trial, without reporting it. */
+    bool (*fits)(fwplan_advisor *advisor, const char *flags);
 };
-#define FWPLAN_ADVISOR_SIZE FWPLAN_END_OF(fwplan_advisor, offer)
+#define FWPLAN_ADVISOR_SIZE FWPLAN_END_OF(fwplan_advisor, fits)
 
 /* Required: `task`, `provides` and `evaluate`. Any thread may call any slot, several at once. */
 typedef struct fwplan_estimator_vtable {
@@ -114,8 +117,9 @@ typedef struct fwplan_estimator_vtable {
      * is no error, and still gets all its figures. */
     fwplan_status (*evaluate)(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
 
-    /* Digests the model. It and the device stay valid until `release`. FWPLAN_UNSUPPORTED says
-     * that the task makes no sense for them. Without this slot, `prepared` is `self`. */
+    /* Digests the model. It and the device stay valid until `release`. FWPLAN_UNSUPPORTED leaves
+     * out this estimator, and those that need it, with a warning. Without this slot, `prepared` is
+     * `self`. */
     fwplan_status (*prepare)(void *self, const fwplan_model *model, const fwplan_device *device,
                              void **prepared, fwplan_error *error);
     void (*release)(void *prepared);

@@ -72,8 +72,9 @@ typedef enum fwplan_option_flags {
     FWPLAN_OPTION_MAIN = 1 << 3        /* shown in the report without --explain */
 } fwplan_option_flags;
 
-/* Estimators of one task that declare the same name share one value. The declaration with a
- * help text sets the default and the range; the others need only the name and the type. */
+/* Estimators of one task that declare the same name share one value, and their declarations are
+ * merged: the tightest range holds, and any default. One that only wants to read the value needs
+ * just the name and the type. Two defaults that differ are a clash. */
 typedef struct fwplan_option {
     uint32_t size;
     uint32_t type;              /* fwplan_type */
@@ -82,7 +83,7 @@ typedef struct fwplan_option {
     const char *unit;           /* for help: "tokens"; or null */
     const char *help;           /* one sentence; if there is no default, say how it is chosen */
     const char *default_value;  /* as a user would type it; null leaves the option open */
-    const char *const *choices; /* for FWPLAN_CHOICE */
+    const char *const *choices; /* only ever appended to, so a sharer may list the first few */
     double minimum;             /* 0 for none */
     double maximum;             /* 0 for none */
 } fwplan_option;

@@ -2,6 +2,8 @@
  * promise, or to take one more liberty; tests/CMakeLists.txt lists them. */
 #include <fwplan/estimator.h>
 
+#include <math.h>
+
 #ifndef ENTRY
 #define ENTRY fwplan_plugin_entry
 #else
@@ -65,7 +67,7 @@ static const fwplan_quantity *const provides[] = {FWPLAN_QUANTITY(.key = PROVIDE
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
     (void)prepared;
-    const double knob = frame->options[0]->real;
+    const double knob = frame->options[0]->real == 15 ? NAN : frame->options[0]->real;
     if (knob == 13)
         return fwplan_refuse(error, OPTION, "is unlucky");
     if (knob == 14)

@@ -14,9 +14,11 @@
 #include <fwplan/fwplan.h>
 #include <json-c/json.h>
 
+/* NOLINTBEGIN(bugprone-macro-parentheses): `item` is a name to declare. */
 #define EACH(item, array)                              \
     for (const __typeof__((array)[0]) *item = (array); \
          item < (array) + sizeof(array) / sizeof((array)[0]); item++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 int enter_scratch(void **state);
 int leave_scratch(void **state);

@@ -151,8 +151,9 @@ TEST(a_new_family_needs_no_c)
 {
     static const char path[] = ".config/fwplan/architectures/novel.ini";
     write_tiny("\"model_type\": \"novel\"");
-    write_file(path, "[family]\ninherits = llama\n[sizes]\nexpand = 4\n[layer]\ngated = "
-                     "false\nwidth = expand * hidden\n");
+    write_file(path,
+               "[family]\ninherits = llama\n[sizes]\nHIDDEN_SIZE = 8\nexpand = 4\n[layer]\ngated = "
+               "false\nwidth = expand * hidden\n");
     plan("model tiny");
     assert_true(is_true("model.exact"));
     assert_int_equal(count_of("model.parameters"),

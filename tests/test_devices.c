@@ -93,6 +93,7 @@ TEST(a_bad_device_file_stops_only_the_plan_that_wants_it)
         write_file("etc/devices/bad.ini", (*each)[0]);
         assert_refused(SERVE " --device bad", (*each)[1]);
     }
+    assert_refused(SERVE " --device 'my card'", "A device file was skipped");
     plan(SERVE " --device 4090");
     assert_has(dump_of("warnings"), "A device file was skipped");
 }

@@ -54,7 +54,7 @@ TEST(an_input_is_never_replaced)
 TEST(the_files_name_sets_the_format_unless_one_is_given)
 {
     must(PLAN " --output a.json && cat a.json");
-    assert_true(is_true("serve.fits"));
+    assert_string_equal(text_of("settings.format"), "json");
     must(PLAN " --output a.md && head -c 2 a.md && " PLAN
               " --format text --output a.md && head -c 5 a.md");
     assert_string_equal(ran.out, "# llama");

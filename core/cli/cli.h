@@ -41,6 +41,7 @@ fwplan_status write_output(const char *path, const char *text, fwplan_error *err
 bool is_same_file(const char *a, const char *b);
 
 /* terminal.c */
+const char *format_of(const char *path);
 fwplan_style style_for(const char *format, const char *path);
 void print_message(const char *lead, const char *message);
 void print_error(const fwplan_error *error);

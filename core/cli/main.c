@@ -96,6 +96,8 @@ static fwplan_status run(char *const *words, const char **directories, fwplan_er
     asked.command = asked.command ? asked.command : commands;
     if (!status)
         status = protect_inputs(job, &setup, &asked, error);
+    if (!status && !fwplan_job_get(job, "format"))
+        status = fwplan_job_set(job, "format", format_of(asked.output), error);
     if (!status)
         status = answer(job, &asked, error);
     fwplan_job_free(job);

@@ -27,7 +27,7 @@ static bool wants_color(void)
            strcmp(terminal, "dumb") != 0;
 }
 
-static const char *format_of(const char *path)
+const char *format_of(const char *path)
 {
     const char *extension = path ? strrchr(path, '.') : NULL;
     if (extension && strcasecmp(extension, ".json") == 0)
@@ -40,7 +40,7 @@ fwplan_style style_for(const char *format, const char *path)
     const unsigned columns = path ? 0 : columns_of(STDOUT_FILENO);
     return (fwplan_style){.size = FWPLAN_STYLE_SIZE,
                           .width = columns < WIDEST ? columns : WIDEST,
-                          .format = format ? format : format_of(path),
+                          .format = format ? format : "text",
                           .color = !path && wants_color()};
 }
 

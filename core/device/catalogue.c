@@ -17,11 +17,12 @@ const list *catalogue(device_finder *finder)
         const data_file *file = files.items[i];
         device_entry *entry;
         fwplan_error why;
-        if (read_device_file(memory, file->name, file->path, &entry, &why))
-            list_add(memory, finder->warnings,
-                     arena_printf(memory, "A device file was skipped: %s.", why.message));
-        else
+        if (read_device_file(memory, file->name, file->path, &entry, &why)) {
+            finder->skipped = arena_printf(memory, "A device file was skipped: %s.", why.message);
+            list_add(memory, finder->warnings, finder->skipped);
+        } else {
             list_add(memory, &finder->catalogue, entry);
+        }
     }
     return &finder->catalogue;
 }
@@ -95,7 +96,9 @@ static fwplan_status find_by_words(device_finder *finder, const char *name,
                   best_ids.count > 1 ? "could be several devices" : "is not in the catalogue");
     if (best_ids.count == 0 || best_ids.count > 8)
         best_ids = nearest_names(memory, name, list_texts(best_ids.count ? &best_ids : &ids), 3);
-    if (best_ids.count)
+    if (finder->skipped)
+        fwplan_hint(error, "%s", finder->skipped);
+    else if (best_ids.count)
         fwplan_hint(error, "did you mean %s? fwplan devices --catalog lists them all",
                     in_words(memory, list_texts(&best_ids), "or"));
     return FWPLAN_BAD_INPUT;

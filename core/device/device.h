@@ -25,9 +25,10 @@ typedef struct device_finder {
     arena *memory;
     const plugin_host *host;
     list *warnings;
-    list catalogue; /* device_entry */
-    list local;     /* device_entry, the best first */
-    list resolved;  /* the names that were looked up, each with what it gave */
+    list catalogue;      /* device_entry */
+    list local;          /* device_entry, the best first */
+    list resolved;       /* the names that were looked up, each with what it gave */
+    const char *skipped; /* why the last broken file of the catalogue was; or null */
     bool has_catalogue;
     bool has_local;
 } device_finder;

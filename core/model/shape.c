@@ -78,7 +78,8 @@ static const char *key_fault(json_object *json, key_kind kind, term *value)
 }
 
 /* Defaults go into the config, which then owns them. */
-static fwplan_status add_default(const family_key *key, json_object *json, fwplan_error *error)
+static fwplan_status add_default(const family_key *key, const char *name, json_object *json,
+                                 fwplan_error *error)
 {
     json_object *fallback;
     term value;
@@ -88,7 +89,7 @@ static fwplan_status add_default(const family_key *key, json_object *json, fwpla
         fallback = json_object_new_string(key->entry->value);
     }
     const char *fault = key_fault(fallback, key->kind, &value);
-    if (!fault && json_object_object_add(json, key->entry->key, fallback) == 0)
+    if (!fault && json_object_object_add(json, name, fallback) == 0)
         return FWPLAN_OK;
     json_object_put(fallback);
     return fault ? ini_refuse(key->entry, fault, error) : out_of_memory(error);
@@ -97,9 +98,12 @@ static fwplan_status add_default(const family_key *key, json_object *json, fwpla
 static fwplan_status bind_key(arena *memory, const family_key *key, const char *origin,
                               json_object *json, term *value, list *defaulted, fwplan_error *error)
 {
+    /* An INI key ignores case, and a config's keys are nearly all in lower case. */
     const char *name = key->entry->key;
+    if (!json_object_object_get_ex(json, name, NULL))
+        name = json_name(memory, name);
     const bool is_absent = !json_object_object_get_ex(json, name, NULL);
-    const fwplan_status status = is_absent ? add_default(key, json, error) : FWPLAN_OK;
+    const fwplan_status status = is_absent ? add_default(key, name, json, error) : FWPLAN_OK;
     if (status)
         return status;
     json_object *given = json_object_object_get(json, name);

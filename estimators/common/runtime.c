@@ -2,8 +2,22 @@
 
 #include <stdlib.h>
 
-fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device, runtime *costs,
-                           fwplan_error *error)
+static fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error)
+{
+    bool is_plain = model->flags & FWPLAN_MODEL_GENERATES;
+    for (const fwplan_group *const *group = model->groups; *group; group++) {
+        const uint32_t mixer = (*group)->mixer->kind;
+        is_plain &= (*group)->stack == FWPLAN_STACK_MAIN && !(*group)->cross_attention &&
+                    (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
+    }
+    if (is_plain)
+        return FWPLAN_OK;
+    return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s is not a decoder of attention layers alone",
+                       model->name);
+}
+
+static fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device,
+                                  runtime *costs, fwplan_error *error)
 {
     const char *section = device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
     double context_mib, communication_mib;
@@ -19,20 +33,27 @@ fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device,
     return FWPLAN_OK;
 }
 
-fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
-                            void **prepared, fwplan_error *error)
+fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
+                        const fwplan_device *device, size_t bytes, void **prepared,
+                        fwplan_error *error)
 {
     runtime costs;
     fwplan_status status;
     if ((status = require_plain_decoder(model, error)) ||
-        (status = read_runtime(self, device, &costs, error)))
+        (status = read_runtime(host, device, &costs, error)))
         return status;
-    scene *made = malloc(sizeof *made);
+    scene *made = calloc(1, bytes);
     if (!made)
         return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
     *made = (scene){model, device, costs};
     *prepared = made;
     return FWPLAN_OK;
+}
+
+fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
+                            void **prepared, fwplan_error *error)
+{
+    return new_scene(self, model, device, sizeof(scene), prepared, error);
 }
 
 uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes)
@@ -43,18 +64,4 @@ uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes)
 uint64_t overhead_bytes(const runtime *costs, uint64_t gpus)
 {
     return fwplan_add(costs->context_bytes, gpus > 1 ? costs->communication_bytes : 0);
-}
-
-fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error)
-{
-    bool is_plain = model->flags & FWPLAN_MODEL_GENERATES;
-    for (const fwplan_group *const *group = model->groups; *group; group++) {
-        const uint32_t mixer = (*group)->mixer->kind;
-        is_plain &= (*group)->stack == FWPLAN_STACK_MAIN && !(*group)->cross_attention &&
-                    (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
-    }
-    if (is_plain)
-        return FWPLAN_OK;
-    return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s is not a decoder of attention layers alone",
-                       model->name);
 }

@@ -11,20 +11,20 @@ typedef struct runtime {
     double slack; /* a share of the peak */
 } runtime;
 
-fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device, runtime *costs,
-                           fwplan_error *error);
-
-/* FWPLAN_UNSUPPORTED unless the model is a decoder of attention or MLA layers and nothing else. */
-fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error);
-
-/* All that an estimator with no digest of its own needs to keep. */
+/* What every memory estimator keeps from `prepare`. */
 typedef struct scene {
     const fwplan_model *model;
     const fwplan_device *device;
     runtime costs;
 } scene;
 
-/* A `prepare` slot for such an estimator, whose `release` is then free(). */
+/* Allocates `bytes`, zeroed but for a scene at their start; free() releases them.
+ * FWPLAN_UNSUPPORTED unless the model is a decoder of attention or MLA layers and nothing else. */
+fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
+                        const fwplan_device *device, size_t bytes, void **prepared,
+                        fwplan_error *error);
+
+/* The `prepare` slot of an estimator that keeps nothing more. */
 fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
                             void **prepared, fwplan_error *error);
 

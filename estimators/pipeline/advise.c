@@ -28,7 +28,7 @@ static void add_layout_flags(fwplan_value *const *options, const layout *run, fl
 }
 
 /* With `gpus` 0, on the fewest that fit. */
-static bool offer_layout(const digest *model, fwplan_value *const *options, uint64_t gpus,
+static bool offer_layout(const digest *sums, fwplan_value *const *options, uint64_t gpus,
                          fwplan_advisor *advisor)
 {
     layout run = layout_asked(options);
@@ -38,7 +38,7 @@ static bool offer_layout(const digest *model, fwplan_value *const *options, uint
         run.global_batch = 0;
     if (options[PADDED_VOCAB_SIZE]->state != FWPLAN_GIVEN)
         run.padded_vocabulary = 0;
-    if (!choose_layout(model, options[RECOMPUTE]->state != FWPLAN_GIVEN, &run))
+    if (!choose_layout(sums, options[RECOMPUTE]->state != FWPLAN_GIVEN, &run))
         return false;
     flag_line flags = {0};
     if (run.sizes.gpus != gpus_now || options[TOPOLOGY_GPUS]->state != FWPLAN_GIVEN)
@@ -53,7 +53,7 @@ static bool offer_layout(const digest *model, fwplan_value *const *options, uint
 
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor)
 {
-    const digest *model = prepared;
+    const digest *sums = prepared;
     fwplan_value *const *options = frame->options;
     const layout run = layout_asked(options);
     const remedy remedies[] = {
@@ -63,7 +63,7 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
         {run.micro_batch > 1, "--micro-batch 1", "some speed"},
         {run.recompute != RECOMPUTE_FULL, "--recompute full", "a third more compute"}};
     offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
-    if (!has_given_sizes(options) || !offer_layout(model, options, run.sizes.gpus, advisor))
-        offer_layout(model, options, 0, advisor);
+    if (!has_given_sizes(options) || !offer_layout(sums, options, run.sizes.gpus, advisor))
+        offer_layout(sums, options, 0, advisor);
     offer_shorter_sequences(advisor, run.seq_len);
 }

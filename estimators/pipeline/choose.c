@@ -11,7 +11,7 @@ enum {
 };
 
 typedef struct contest {
-    const digest *model;
+    const digest *sums;
     layout asked;
     bool may_recompute;
     bool has_fit;
@@ -19,19 +19,19 @@ typedef struct contest {
     uint64_t least_required; /* by `best`, while nothing fits */
 } contest;
 
-static bool fits(const digest *model, const layout *run)
+static bool fits(const digest *sums, const layout *run)
 {
     rank_memory memory;
-    fullest_rank(model, run, model->device->available_bytes, &memory);
-    return memory.required_bytes <= model->device->available_bytes;
+    fullest_rank(sums, run, sums->where.device->available_bytes, &memory);
+    return memory.required_bytes <= sums->where.device->available_bytes;
 }
 
 /* Leaves the least recomputation that fits, or else the most. */
-static bool fits_with_recompute(const digest *model, layout *run)
+static bool fits_with_recompute(const digest *sums, layout *run)
 {
     for (recompute mode = RECOMPUTE_NONE; mode < RECOMPUTE_MODES; mode++) {
         run->recompute = mode;
-        if (fits(model, run))
+        if (fits(sums, run))
             return true;
     }
     return false;
@@ -56,17 +56,17 @@ static bool is_simpler(const fwplan_device *device, const layout *a, const layou
 
 static void enter(contest *field, layout run)
 {
-    if (complete_layout(field->model, &run, NULL))
+    if (complete_layout(field->sums, &run, NULL))
         return;
-    if (fits(field->model, &run)) {
+    if (fits(field->sums, &run)) {
         if (field->may_recompute)
-            fits_with_recompute(field->model, &run);
-        if (!field->has_fit || is_simpler(field->model->device, &run, &field->best))
+            fits_with_recompute(field->sums, &run);
+        if (!field->has_fit || is_simpler(field->sums->where.device, &run, &field->best))
             field->best = run;
         field->has_fit = true;
     } else if (!field->has_fit && field->asked.sizes.gpus) {
         rank_memory memory;
-        fullest_rank(field->model, &run, field->least_required, &memory);
+        fullest_rank(field->sums, &run, field->least_required, &memory);
         if (memory.required_bytes < field->least_required) {
             field->least_required = memory.required_bytes;
             field->best = run;
@@ -75,7 +75,7 @@ static void enter(contest *field, layout run)
 }
 
 typedef struct scaling {
-    const digest *model;
+    const digest *sums;
     layout run;
     uint64_t unit; /* the GPUs come in multiples of this */
 } scaling;
@@ -91,15 +91,15 @@ static bool is_too_few(const void *context, uint64_t units)
         run.global_batch =
             fwplan_round_up(run.global_batch, run.micro_batch * run.sizes.gpus /
                                                   (run.sizes.tp * run.sizes.pp * run.sizes.cp));
-    return complete_layout(scale->model, &run, NULL) || !fits(scale->model, &run);
+    return complete_layout(scale->sums, &run, NULL) || !fits(scale->sums, &run);
 }
 
 /* Past one node, GPUs are rented by the node. */
 static void enter_with_fewest_gpus(contest *field, layout run)
 {
     const topology *sizes = &run.sizes;
-    const uint64_t node = field->model->device->devices_per_node;
-    const scaling scale = {field->model, run,
+    const uint64_t node = field->sums->where.device->devices_per_node;
+    const scaling scale = {field->sums, run,
                            sizes->tp * sizes->pp * least_common_multiple(sizes->cp, sizes->ep)};
     const uint64_t most_units = (field->has_fit ? field->best.sizes.gpus : MOST_GPUS) / scale.unit;
     if (most_units == 0 || is_too_few(&scale, most_units))
@@ -109,7 +109,7 @@ static void enter_with_fewest_gpus(contest *field, layout run)
         run.sizes.gpus =
             gpus <= node ? gpus : fwplan_round_up(gpus, least_common_multiple(scale.unit, node));
         layout trial = run;
-        if (!complete_layout(field->model, &trial, NULL)) {
+        if (!complete_layout(field->sums, &trial, NULL)) {
             enter(field, run);
             return;
         }
@@ -119,7 +119,7 @@ static void enter_with_fewest_gpus(contest *field, layout run)
 
 static void enter_all_expert_sizes(contest *field, layout run)
 {
-    const uint64_t experts = fwplan_max(field->model->experts, 1);
+    const uint64_t experts = fwplan_max(field->sums->experts, 1);
     for (run.sizes.ep = 1; run.sizes.ep <= fwplan_min(experts, 1024); run.sizes.ep++)
         if (experts % run.sizes.ep == 0)
             (run.sizes.gpus ? enter : enter_with_fewest_gpus)(field, run);
@@ -128,9 +128,9 @@ static void enter_all_expert_sizes(contest *field, layout run)
 /* TP stays within a node. */
 static void enter_all_with(contest *field, uint64_t cp)
 {
-    const fwplan_model *model = field->model->model;
+    const fwplan_model *model = field->sums->where.model;
     const uint64_t gpus = field->asked.sizes.gpus, heads = model->groups[0]->mixer->heads;
-    const uint64_t most_tp = fwplan_min(field->model->device->devices_per_node, heads);
+    const uint64_t most_tp = fwplan_min(field->sums->where.device->devices_per_node, heads);
     layout run = field->asked;
     for (uint64_t tp = 1; tp <= most_tp; tp++) {
         for (uint64_t pp = 1; heads % tp == 0 && pp <= model->layers; pp++) {
@@ -143,9 +143,9 @@ static void enter_all_with(contest *field, uint64_t cp)
     }
 }
 
-bool choose_layout(const digest *model, bool may_recompute, layout *run)
+bool choose_layout(const digest *sums, bool may_recompute, layout *run)
 {
-    contest field = {model, *run, may_recompute, false, *run, UINT64_MAX};
+    contest field = {sums, *run, may_recompute, false, *run, UINT64_MAX};
     field.asked.vpp = field.asked.first_stage_layers = field.asked.last_stage_layers = 0;
     if (may_recompute)
         field.asked.recompute = RECOMPUTE_FULL;
@@ -165,23 +165,23 @@ bool has_given_sizes(fwplan_value *const *options)
 
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
-    const digest *model = prepared;
+    const digest *sums = prepared;
     fwplan_value *const *options = frame->options;
-    settle_count(options[SEQ_LEN], length_within_limit(model->model, USUAL_SEQ_LEN));
-    settle_count(options[PRECISION], precision_of(model->device));
+    settle_count(options[SEQ_LEN], length_within_limit(sums->where.model, USUAL_SEQ_LEN));
+    settle_count(options[PRECISION], precision_of(sums->where.device));
     const bool may_recompute = !options[RECOMPUTE]->state;
     layout run = layout_asked(options);
     if (!has_given_sizes(options)) {
         /* Nobody rents more CPUs to make a model fit. */
-        if (model->device->type == FWPLAN_DEVICE_CPU && !run.sizes.gpus)
+        if (sums->where.device->type == FWPLAN_DEVICE_CPU && !run.sizes.gpus)
             run.sizes.gpus = 1;
-        choose_layout(model, may_recompute, &run);
+        choose_layout(sums, may_recompute, &run);
     }
-    const fwplan_status status = complete_layout(model, &run, error);
+    const fwplan_status status = complete_layout(sums, &run, error);
     if (status)
         return status;
     if (may_recompute)
-        fits_with_recompute(model, &run);
+        fits_with_recompute(sums, &run);
 
     settle_count(options[TOPOLOGY_GPUS], run.sizes.gpus);
     settle_count(options[TOPOLOGY_TP], run.sizes.tp);

@@ -3,7 +3,6 @@
 #include "pipeline/pipeline.h"
 
 #include <math.h>
-#include <stdlib.h>
 
 /* What Transformer Engine's modules keep for the backward pass, as Korthikanti et al. 2022
  * (arXiv 2205.05198) count it without dropout: a norm its input and output, a column-parallel
@@ -72,17 +71,11 @@ static void keep_largest(const fwplan_group *group, load *largest)
 fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
                       void **prepared, fwplan_error *error)
 {
-    runtime costs;
-    fwplan_status status;
-    if ((status = require_plain_decoder(model, error)) ||
-        (status = read_runtime(self, device, &costs, error)))
+    const size_t bytes = sizeof(digest) + (model->layers + 1) * sizeof(load);
+    const fwplan_status status = new_scene(self, model, device, bytes, prepared, error);
+    if (status)
         return status;
-    digest *made = calloc(1, sizeof *made + (model->layers + 1) * sizeof made->before[0]);
-    if (!made)
-        return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
-    made->model = model;
-    made->device = device;
-    made->costs = costs;
+    digest *made = *prepared;
     made->experts = experts_of(model);
 
     /* The host holds the total to 10^15 parameters, so these sums cannot overflow. */
@@ -100,6 +93,5 @@ fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device
         if (weight->role != FWPLAN_ROLE_EMBEDDING && weight->role != FWPLAN_ROLE_HEAD)
             add_weight(weight, weight->block == FWPLAN_BLOCK_INPUT ? &made->input : &made->output);
     }
-    *prepared = made;
     return FWPLAN_OK;
 }

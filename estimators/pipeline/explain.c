@@ -46,11 +46,11 @@ static fwplan_value with_activations(const layout *run, uint64_t bytes)
     return value;
 }
 
-static void list_rank(const digest *model, const layout *run, uint64_t rank,
+static void list_rank(const digest *sums, const layout *run, uint64_t rank,
                       fwplan_explainer *explainer)
 {
     uint64_t in_flight[MOST_CHUNKS] = {0};
-    const rank_memory memory = memory_of(model, run, rank, in_flight);
+    const rank_memory memory = memory_of(sums, run, rank, in_flight);
     const fwplan_value cells[] = {fwplan_count(rank),
                                   fwplan_count(memory.layers),
                                   fwplan_count(memory.parameters),
@@ -72,7 +72,7 @@ static void list_rank(const digest *model, const layout *run, uint64_t rank,
     }
 }
 
-static void summarise(const digest *model, const layout *run, fwplan_explainer *explainer)
+static void summarise(const digest *sums, const layout *run, fwplan_explainer *explainer)
 {
     explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
                     "Megatron, batches of %" PRIu64 " x %" PRIu64 " tokens", run->global_batch,
@@ -82,31 +82,31 @@ static void summarise(const digest *model, const layout *run, fwplan_explainer *
     rank_memory memory;
     explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
                     "the fullest of %" PRIu64 " ranks is rank %" PRIu64, run->sizes.pp,
-                    fullest_rank(model, run, UINT64_MAX, &memory));
+                    fullest_rank(sums, run, UINT64_MAX, &memory));
     const uint64_t stages = run->sizes.pp * run->vpp;
-    if (model->model->layers % stages)
+    if (sums->where.model->layers % stages)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "%" PRIu64 " stages do not divide %" PRIu64
                         " layers: the first takes %" PRIu64 " and the last %" PRIu64 ".",
-                        stages, model->model->layers, layers_of(run, 0),
+                        stages, sums->where.model->layers, layers_of(run, 0),
                         layers_of(run, stages - 1));
 }
 
 void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
 {
-    const digest *model = prepared;
+    const digest *sums = prepared;
     layout run = layout_asked(frame->options);
-    if (complete_layout(model, &run, NULL))
+    if (complete_layout(sums, &run, NULL))
         return;
-    summarise(model, &run, explainer);
+    summarise(sums, &run, explainer);
     for (uint64_t rank = 0; rank < run.sizes.pp; rank++)
-        list_rank(model, &run, rank, explainer);
-    warn_past_limit(explainer, model->model, "seq-len", run.seq_len);
-    warn_of_precision(explainer, model->device, run.precision);
+        list_rank(sums, &run, rank, explainer);
+    warn_past_limit(explainer, sums->where.model, "seq-len", run.seq_len);
+    warn_of_precision(explainer, sums->where.device, run.precision);
     if (!has_given_sizes(frame->options))
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "The pre-training layout is chosen to fit, not to be fast.");
-    if (model->experts)
+    if (sums->experts)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Experts are evenly loaded, and multi-token prediction is not counted.");
 }

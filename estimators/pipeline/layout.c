@@ -100,17 +100,17 @@ static fwplan_status split_as_given(uint64_t layers, layout *run, fwplan_error *
     return FWPLAN_OK;
 }
 
-static fwplan_status check_shapes(const digest *model, const layout *run, fwplan_error *error)
+static fwplan_status check_shapes(const digest *sums, const layout *run, fwplan_error *error)
 {
     const topology *sizes = &run->sizes;
-    if (model->experts && sizes->tp > 1 && !run->sequence_parallel)
+    if (sums->experts && sizes->tp > 1 && !run->sequence_parallel)
         return fwplan_refuse(error, "sequence-parallel",
                              "is not allowed for experts under tensor parallelism");
-    if (model->model->flags & FWPLAN_MODEL_SHAPE_ASSUMED)
+    if (sums->where.model->flags & FWPLAN_MODEL_SHAPE_ASSUMED)
         return FWPLAN_OK;
-    if (check_heads(model->model, sizes->tp, error))
+    if (check_heads(sums->where.model, sizes->tp, error))
         return FWPLAN_BAD_INPUT;
-    for (const fwplan_group *const *group = model->model->groups; *group; group++) {
+    for (const fwplan_group *const *group = sums->where.model->groups; *group; group++) {
         const fwplan_feed_forward *block = (*group)->feed_forward;
         if (block->width % sizes->tp)
             return fwplan_refuse(error, "tp", "does not divide the feed-forward width, %" PRIu64,
@@ -174,18 +174,18 @@ static fwplan_status complete_vocabulary(const fwplan_model *model, layout *run,
     return FWPLAN_OK;
 }
 
-fwplan_status complete_layout(const digest *model, layout *run, fwplan_error *error)
+fwplan_status complete_layout(const digest *sums, layout *run, fwplan_error *error)
 {
-    const uint64_t layers = model->model->layers;
+    const uint64_t layers = sums->where.model->layers;
     const bool has_given_ends = run->first_stage_layers || run->last_stage_layers;
     run->vpp = fwplan_max(run->vpp, 1);
     if (run->vpp > 1 && run->sizes.pp <= 1)
         return fwplan_refuse(error, "vpp", "needs a pipeline: give --pp 2 or more");
     fwplan_status status;
-    if ((status = complete_topology(&run->sizes, model->experts > 0, error)) ||
+    if ((status = complete_topology(&run->sizes, sums->experts > 0, error)) ||
         (status = (has_given_ends ? split_as_given : split_evenly)(layers, run, error)) ||
-        (status = check_shapes(model, run, error)) || (status = check_sequence(run, error)) ||
+        (status = check_shapes(sums, run, error)) || (status = check_sequence(run, error)) ||
         (status = complete_batch(run, error)))
         return status;
-    return complete_vocabulary(model->model, run, error);
+    return complete_vocabulary(sums->where.model, run, error);
 }

@@ -25,9 +25,9 @@ static uint64_t optimizer_bytes_per_parameter(const layout *run)
     return moments[run->optimizer] + (run->precision == PRECISION_FP32 ? 0 : FP32_BYTES);
 }
 
-static load load_of_stage(const digest *model, const layout *run, uint64_t stage)
+static load load_of_stage(const digest *sums, const layout *run, uint64_t stage)
 {
-    const load *from = &model->before[first_layer_of(run, stage)],
+    const load *from = &sums->before[first_layer_of(run, stage)],
                *to = from + layers_of(run, stage);
     return (load){.whole_parameters = to->whole_parameters - from->whole_parameters,
                   .split_parameters = to->split_parameters - from->split_parameters,
@@ -56,10 +56,10 @@ static double saved_values(const load *layers, const layout *run, bool keeps_sco
 }
 
 /* The logits, and the fp32 copy that the loss makes of them. */
-static double loss_values(const digest *model, const layout *run)
+static double loss_values(const digest *sums, const layout *run)
 {
     const double copies = 1 + (double)FP32_BYTES / (double)value_bytes(run);
-    return saved_values(&model->output, run, false) +
+    return saved_values(&sums->output, run, false) +
            copies * (double)run->padded_vocabulary / (double)run->sizes.tp;
 }
 
@@ -96,10 +96,10 @@ static double peak_of_schedule(const layout *run, uint64_t rank, const double *p
 }
 
 /* What lives only while one layer or the loss is worked on. */
-static double passing_values(const digest *model, const layout *run, bool is_last_rank)
+static double passing_values(const digest *sums, const layout *run, bool is_last_rank)
 {
-    const load *layer = &model->largest_layer;
-    const double loss = is_last_rank ? loss_values(model, run) : 0;
+    const load *layer = &sums->largest_layer;
+    const double loss = is_last_rank ? loss_values(sums, run) : 0;
     if (run->recompute == RECOMPUTE_FULL)
         return fmax(loss, saved_values(layer, run, true));
     if (run->recompute == RECOMPUTE_SELECTIVE)
@@ -114,20 +114,20 @@ static void add_parameters(const load *part, load *to)
     to->expert_parameters += part->expert_parameters;
 }
 
-static void count_static(const digest *model, const layout *run, uint64_t rank, load held,
+static void count_static(const digest *sums, const layout *run, uint64_t rank, load held,
                          rank_memory *memory)
 {
     const topology *sizes = &run->sizes;
     const bool is_first = rank == 0, is_last = rank + 1 == sizes->pp;
     if (is_first)
-        add_parameters(&model->input, &held);
+        add_parameters(&sums->input, &held);
     if (is_last)
-        add_parameters(&model->output, &held);
+        add_parameters(&sums->output, &held);
 
     /* A tied head is free only on the rank that has the embedding. */
-    const uint64_t tables = (uint64_t)is_first + (is_last && !(is_first && model->is_tied));
+    const uint64_t tables = (uint64_t)is_first + (is_last && !(is_first && sums->is_tied));
     const uint64_t words =
-        fwplan_mul(fwplan_mul(tables, run->padded_vocabulary), model->model->hidden);
+        fwplan_mul(fwplan_mul(tables, run->padded_vocabulary), sums->where.model->hidden);
     const uint64_t others = fwplan_add(
         held.whole_parameters, fwplan_div_up(fwplan_add(held.split_parameters, words), sizes->tp));
     memory->expert_parameters = fwplan_div_up(held.expert_parameters, sizes->ep * sizes->etp);
@@ -147,7 +147,7 @@ static void count_static(const digest *model, const layout *run, uint64_t rank, 
                                       memory->optimizer_bytes);
 }
 
-rank_memory memory_of(const digest *model, const layout *run, uint64_t rank, uint64_t *in_flight)
+rank_memory memory_of(const digest *sums, const layout *run, uint64_t rank, uint64_t *in_flight)
 {
     const topology *sizes = &run->sizes;
     rank_memory memory = {0};
@@ -156,37 +156,37 @@ rank_memory memory_of(const digest *model, const layout *run, uint64_t rank, uin
     uint64_t unread[MOST_CHUNKS], chunk = 0;
     do {
         const uint64_t stage = chunk * sizes->pp + rank, layers = layers_of(run, stage);
-        const load part = load_of_stage(model, run, stage);
+        const load part = load_of_stage(sums, run, stage);
         add_parameters(&part, &held);
         memory.layers += layers;
         per_pass[chunk] = run->recompute == RECOMPUTE_FULL
-                              ? (double)(layers * model->model->hidden) * stream_share(run)
+                              ? (double)(layers * sums->where.model->hidden) * stream_share(run)
                               : saved_values(&part, run, run->recompute == RECOMPUTE_NONE);
     } while (++chunk < run->vpp);
-    count_static(model, run, rank, held, &memory);
+    count_static(sums, run, rank, held, &memory);
 
     const double tokens = (double)run->micro_batch * (double)run->seq_len / (double)sizes->cp;
     const double values = peak_of_schedule(run, rank, per_pass, in_flight ? in_flight : unread) +
-                          passing_values(model, run, rank + 1 == sizes->pp);
+                          passing_values(sums, run, rank + 1 == sizes->pp);
     memory.activation_bytes = fwplan_whole(tokens * values * (double)value_bytes(run));
-    memory.workspace_bytes = value_bytes(run) * (model->shape_parameters / sizes->tp +
-                                                 model->expert_shape_parameters / sizes->etp);
+    memory.workspace_bytes = value_bytes(run) * (sums->shape_parameters / sizes->tp +
+                                                 sums->expert_shape_parameters / sizes->etp);
     memory.total_bytes = fwplan_add(fwplan_add(memory.static_bytes, memory.activation_bytes),
                                     memory.workspace_bytes);
-    memory.required_bytes =
-        fwplan_add(fwplan_add(memory.total_bytes, slack_bytes(&model->costs, memory.total_bytes)),
-                   overhead_bytes(&model->costs, sizes->gpus));
+    memory.required_bytes = fwplan_add(
+        fwplan_add(memory.total_bytes, slack_bytes(&sums->where.costs, memory.total_bytes)),
+        overhead_bytes(&sums->where.costs, sizes->gpus));
     return memory;
 }
 
-uint64_t fullest_rank(const digest *model, const layout *run, uint64_t enough, rank_memory *memory)
+uint64_t fullest_rank(const digest *sums, const layout *run, uint64_t enough, rank_memory *memory)
 {
     /* The last rank comes first: it and the first few are the likeliest to be too full. */
     const uint64_t last = run->sizes.pp - 1;
     uint64_t fullest = last;
-    *memory = memory_of(model, run, last, NULL);
+    *memory = memory_of(sums, run, last, NULL);
     for (uint64_t rank = 0; rank < last && memory->required_bytes <= enough; rank++) {
-        const rank_memory other = memory_of(model, run, rank, NULL);
+        const rank_memory other = memory_of(sums, run, rank, NULL);
         if (other.required_bytes > memory->required_bytes) {
             *memory = other;
             fullest = rank;

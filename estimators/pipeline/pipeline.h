@@ -49,9 +49,7 @@ typedef struct load {
 } load;
 
 typedef struct digest {
-    const fwplan_model *model;
-    const fwplan_device *device;
-    runtime costs;
+    scene where;
     uint64_t experts;
     load input;  /* without the embedding, whose size depends on the padding */
     load output; /* without the head */
@@ -115,20 +113,20 @@ fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device
 layout layout_asked(fwplan_value *const *options);
 
 /* Fills what is open, and refuses what Megatron would. */
-fwplan_status complete_layout(const digest *model, layout *run, fwplan_error *error);
+fwplan_status complete_layout(const digest *sums, layout *run, fwplan_error *error);
 uint64_t first_layer_of(const layout *run, uint64_t stage);
 uint64_t layers_of(const layout *run, uint64_t stage);
 
 /* memory.c. `in_flight`, if not null, gets the live passes of each chunk at the peak. */
-rank_memory memory_of(const digest *model, const layout *run, uint64_t rank, uint64_t *in_flight);
+rank_memory memory_of(const digest *sums, const layout *run, uint64_t rank, uint64_t *in_flight);
 
 /* The rank that needs the most, or else the first one found that needs more than `enough`. */
-uint64_t fullest_rank(const digest *model, const layout *run, uint64_t enough, rank_memory *memory);
+uint64_t fullest_rank(const digest *sums, const layout *run, uint64_t enough, rank_memory *memory);
 
 /* choose.c. Replaces the parallel sizes of `run` by the simplest that fit its GPUs, or if those
  * are open by the fewest GPUs that fit. With `may_recompute`, takes the least that fits. If
  * nothing fits it returns false and leaves the closest layout, or `run` as it was. */
-bool choose_layout(const digest *model, bool may_recompute, layout *run);
+bool choose_layout(const digest *sums, bool may_recompute, layout *run);
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
 
 /* Whether the user fixed the layout. */

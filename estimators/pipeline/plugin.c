@@ -86,22 +86,22 @@ static const fwplan_quantity *const provides[] = {
 
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
-    const digest *model = prepared;
+    const digest *sums = prepared;
     layout run = layout_asked(frame->options);
     run.sizes.gpus = frame->needs[0]->count;
-    const fwplan_status status = complete_layout(model, &run, error);
+    const fwplan_status status = complete_layout(sums, &run, error);
     if (status)
         return status;
     rank_memory memory;
-    fullest_rank(model, &run, UINT64_MAX, &memory);
+    fullest_rank(sums, &run, UINT64_MAX, &memory);
     fwplan_value *const *out = frame->provides;
     *out[WEIGHTS] = fwplan_count(memory.weight_bytes);
     *out[GRADIENTS] = fwplan_count(memory.gradient_bytes);
     *out[OPTIMIZER_STATE] = fwplan_count(memory.optimizer_bytes);
     *out[ACTIVATIONS] = fwplan_count(memory.activation_bytes);
     *out[WORKSPACE] = fwplan_count(memory.workspace_bytes);
-    *out[SLACK] = fwplan_count(slack_bytes(&model->costs, memory.total_bytes));
-    *out[RUNTIME] = fwplan_count(overhead_bytes(&model->costs, run.sizes.gpus));
+    *out[SLACK] = fwplan_count(slack_bytes(&sums->where.costs, memory.total_bytes));
+    *out[RUNTIME] = fwplan_count(overhead_bytes(&sums->where.costs, run.sizes.gpus));
     *out[PEAK] = fwplan_count(memory.total_bytes);
     out[PEAK]->basis = out[ACTIVATIONS]->basis = activation_basis(&run);
     return FWPLAN_OK;

@@ -2,6 +2,7 @@
 #ifndef FWPLAN_DEVICE_H
 #define FWPLAN_DEVICE_H
 
+#include <fwplan/checked.h>
 #include <fwplan/plugin.h>
 
 typedef enum fwplan_device_type {
@@ -80,8 +81,15 @@ typedef struct fwplan_usage {
     uint64_t reserved_bytes; /* taken from the device */
     uint64_t in_use_bytes;   /* of those, in live buffers */
     uint64_t peak_bytes;     /* the system's own high-water mark; 0 where it keeps none */
+    uint64_t free_bytes;     /* on the whole device now; only for pid 0, and 0 if unknown */
 } fwplan_usage;
-#define FWPLAN_USAGE_SIZE FWPLAN_END_OF(fwplan_usage, peak_bytes)
+#define FWPLAN_USAGE_SIZE FWPLAN_END_OF(fwplan_usage, free_bytes)
+
+/* How much of the host's memory a probe leaves free, to keep clear of the OOM killer. */
+static inline uint64_t fwplan_host_reserve(uint64_t total_bytes)
+{
+    return fwplan_min(fwplan_max(total_bytes / 25, 256 * FWPLAN_MIB), total_bytes / 8);
+}
 
 /* The host sets `size` and zeroes the rest. A rate that could not be measured stays 0. */
 typedef struct fwplan_measurement {
@@ -93,7 +101,8 @@ typedef struct fwplan_measurement {
 } fwplan_measurement;
 #define FWPLAN_MEASUREMENT_SIZE FWPLAN_END_OF(fwplan_measurement, method)
 
-/* One thread at a time calls into a started plugin. Only `enumerate` and `describe` are
+/* A device plugin runs in a process of its own, on one thread, and `enumerate` comes first. What
+ * it prints is discarded. Only `enumerate` and `describe` are
  * required, and they must leave nothing behind on a device: someone may be training on it. */
 typedef struct fwplan_device_vtable {
     uint32_t size;
@@ -135,7 +144,7 @@ typedef struct fwplan_device_vtable {
     fwplan_status (*set_rng_state)(void *opened, const void *state, size_t bytes,
                                    fwplan_error *error);
 
-    /* May take seconds. Reports progress through the host's log. */
+    /* May take seconds. Each line of progress in the host's log renews its deadline. */
     fwplan_status (*measure)(void *opened, fwplan_measurement *result, fwplan_error *error);
 } fwplan_device_vtable;
 #define FWPLAN_DEVICE_VTABLE_SIZE FWPLAN_END_OF(fwplan_device_vtable, measure)

@@ -1,7 +1,7 @@
 /* What Linux says of the memory and processors that this process may use. `root` is put in front
  * of every path, and is empty for the real /proc and /sys. */
-#ifndef PLUGINS_CPU_SYSTEM_H
-#define PLUGINS_CPU_SYSTEM_H
+#ifndef PLUGINS_SYSTEM_H
+#define PLUGINS_SYSTEM_H
 
 #include <stdbool.h>
 #include <stddef.h>
@@ -26,5 +26,27 @@ bool has_word(const char *words, const char *word, char separator);
 /* cgroup.c. Each lowers its figures to what this process's groups, and their ancestors, allow. */
 void limit_memory(const char *root, uint64_t *total_bytes, uint64_t *free_bytes);
 void limit_processors(const char *root, uint64_t *processors);
+
+/* host.c */
+typedef struct host_memory {
+    uint64_t total_bytes;
+    uint64_t free_bytes; /* 0 if unknown */
+} host_memory;
+
+host_memory read_host_memory(const char *root);
+uint64_t usable_processors(const char *root);
+double seconds_now(void);
+
+/* What was last seen of the pages that a process shares. Start it as zeros. */
+typedef struct shared_pages {
+    int64_t pid;
+    uint64_t others_bytes;
+    double read_at;
+} shared_pages;
+
+/* A page that several processes map counts for each in part, so that a sum over forked workers
+ * has it once. False if the process is gone. */
+bool read_process_memory(int64_t pid, uint64_t host_free, shared_pages *known, uint64_t *own_bytes,
+                         uint64_t *peak_bytes);
 
 #endif

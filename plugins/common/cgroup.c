@@ -1,6 +1,6 @@
 /* Control groups, versions 1 and 2. Origin: the kernel's admin-guide/cgroup-v2.rst and
  * cgroup-v1/memory.rst, and proc(5) for mountinfo. */
-#include "system.h"
+#include "common/system.h"
 
 #include <fwplan/checked.h>
 

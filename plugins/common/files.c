@@ -1,5 +1,5 @@
 /* Reading the one-line and "key value" files of /proc and /sys. */
-#include "system.h"
+#include "common/system.h"
 
 #include <ctype.h>
 #include <limits.h>

@@ -1,0 +1,44 @@
+#include "cpu/cpu.h"
+
+#include <pthread.h>
+#include <string.h>
+
+enum {
+    MOST_THREADS = 64
+};
+
+typedef struct share {
+    pthread_t thread;
+    bool has_thread;
+    char *to;
+    const char *from;
+    size_t bytes;
+} share;
+
+static void *copy_share(void *argument)
+{
+    const share *part = argument;
+    return memcpy(part->to, part->from, part->bytes);
+}
+
+fwplan_status copy_piece(driver *base, const piece *to, const piece *from, fwplan_error *error)
+{
+    (void)error;
+    const size_t count = fwplan_min(((const cpu *)base)->threads, MOST_THREADS);
+    share parts[MOST_THREADS];
+    for (size_t i = 0; i < count; i++) {
+        const size_t start = to->bytes / count * i,
+                     end = i + 1 < count ? to->bytes / count * (i + 1) : to->bytes;
+        parts[i] = (share){.to = (char *)to->pointer + start,
+                           .from = (const char *)from->pointer + start,
+                           .bytes = end - start};
+        parts[i].has_thread =
+            i + 1 < count && pthread_create(&parts[i].thread, NULL, copy_share, &parts[i]) == 0;
+        if (!parts[i].has_thread)
+            copy_share(&parts[i]);
+    }
+    for (size_t i = 0; i < count; i++)
+        if (parts[i].has_thread)
+            pthread_join(parts[i].thread, NULL);
+    return FWPLAN_OK;
+}

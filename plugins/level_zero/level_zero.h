@@ -1,0 +1,44 @@
+#ifndef PLUGINS_LEVEL_ZERO_H
+#define PLUGINS_LEVEL_ZERO_H
+
+#include "common/driver.h"
+#include "common/library.h"
+
+#include <level_zero/zes_api.h>
+
+enum {
+    MOST_DEVICES = 64
+};
+
+#define ZE_FUNCTIONS(X)                                                                        \
+    X(zeInit)                                                                                  \
+    X(zeDriverGet) X(zeDriverGetExtensionProperties) X(zeDeviceGet) X(zeDeviceGetProperties)   \
+        X(zeDeviceGetMemoryProperties) X(zeContextCreate) X(zeContextDestroy)                  \
+            X(zeCommandListCreateImmediate) X(zeCommandListDestroy) X(zeMemAllocDevice)        \
+                X(zeMemFree) X(zeCommandListAppendMemoryFill) X(zeCommandListAppendMemoryCopy) \
+                    X(zesDeviceEnumMemoryModules) X(zesMemoryGetState)                         \
+                        X(zesDeviceProcessesGetState)
+
+typedef struct ze_card {
+    ze_driver_handle_t driver;
+    ze_device_handle_t device;
+} ze_card;
+
+typedef struct level_zero {
+    driver base;
+    ZE_FUNCTIONS(DECLARE_POINTER)
+    DECLARE_POINTER(zeDevicePciGetPropertiesExt)
+    ze_card cards[MOST_DEVICES];
+    uint32_t count;
+    ze_device_handle_t selected;
+    ze_context_handle_t context;
+    ze_command_list_handle_t commands;
+} level_zero;
+
+/* devices.c */
+fwplan_status enumerate(void *self, uint32_t *count, fwplan_error *error);
+fwplan_status describe(driver *base, uint32_t index, fwplan_device *device, fwplan_error *error);
+fwplan_status usage(driver *base, int64_t pid, uint64_t *bytes);
+fwplan_status check(ze_result_t result, fwplan_error *error);
+
+#endif

@@ -1,29 +1,38 @@
-# The internals are a library of their own so that unit tests can link them.
-add_library(fwplan_core OBJECT
-    api.c
+# The internals are a library of their own, so that the worker and unit tests can link them.
+add_library(fwplan_core STATIC
     base/arena.c base/file.c base/ini_file.c base/json_text.c base/names.c base/number.c
-    base/text.c base/value.c
-    device/catalogue.c device/detect.c device/device_file.c device/find.c
+    base/process_tree.c base/text.c base/value.c
+    device/catalogue.c device/detect.c device/device_file.c device/find.c device/process.c
+    device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
     model/builder.c model/config_reader.c model/evaluate.c model/family.c model/find.c
     model/parse.c model/preset.c model/remote.c model/shape.c model/size_in_name.c
     model/storage.c model/typical.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
-    plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c plan/job_file.c
-    plan/listings.c plan/plan.c plan/run.c plan/session.c plan/settings.c plan/shared_option.c
-    plan/task_report.c
+    plan/devices.c plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c
+    plan/job_file.c plan/listings.c plan/plan.c plan/run.c plan/session.c plan/settings.c
+    plan/shared_option.c plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
-    report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c)
+    report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c
+    tune/probe_command.c tune/probe_plan.c tune/report.c tune/search.c tune/tune.c
+    worker/protocol.c)
 target_include_directories(fwplan_core PUBLIC .)
 target_compile_definitions(fwplan_core PRIVATE
     FWPLAN_SYSTEM_DIR="${FWPLAN_SYSTEM_DIR}" FWPLAN_DATA_FROM_LIBRARY="${FWPLAN_DATA_FROM_LIBRARY}")
 target_link_libraries(fwplan_core PUBLIC
     fwplan_headers PkgConfig::JSON_C PkgConfig::INIH ${CMAKE_DL_LIBS} m)
 
-add_library(fwplan SHARED)
+add_library(fwplan SHARED api.c)
 target_link_libraries(fwplan PRIVATE fwplan_core PUBLIC fwplan_headers)
 set_target_properties(fwplan PROPERTIES
     SOVERSION 1 VERSION 1.0.0 LIBRARY_OUTPUT_DIRECTORY "${FWPLAN_BUILD_LIBDIR}")
+
+# It stands among the plugins, where the library finds it.
+add_executable(fwplan-worker worker/main.c worker/serve.c worker/supervise.c)
+target_link_libraries(fwplan-worker PRIVATE fwplan_core)
+set_target_properties(fwplan-worker PROPERTIES
+    RUNTIME_OUTPUT_DIRECTORY "${FWPLAN_BUILD_LIBDIR}/fwplan")
+install(TARGETS fwplan-worker RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/fwplan")
 
 add_executable(fwplan_cli
     cli/arguments.c cli/commands.c cli/main.c cli/output.c cli/terminal.c)
@@ -32,5 +41,5 @@ set_target_properties(fwplan_cli PROPERTIES
     OUTPUT_NAME fwplan RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}"
     INSTALL_RPATH "$<IF:$<PLATFORM_ID:Darwin>,@loader_path,$ORIGIN>/${FWPLAN_LIBRARY_FROM_PROGRAM}")
 
-add_dependencies(program fwplan_cli)
+add_dependencies(program fwplan_cli fwplan-worker)
 install(TARGETS fwplan fwplan_cli)

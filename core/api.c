@@ -140,12 +140,21 @@ static fwplan_status ask(const fwplan_job *job, command asked, answerer answer,
 {
     call entered;
     enter(&entered);
-    return leave(&entered, inquire(job, asked, answer, report, &entered.error), error);
+    return leave(&entered, inquire(job, asked, answer, NULL, report, &entered.error), error);
 }
 
 fwplan_status fwplan_plan(const fwplan_job *job, fwplan_report **report, fwplan_error *error)
 {
     return ask(job, COMMAND_PLAN, answer_plan, report, error);
+}
+
+fwplan_status fwplan_tune(const fwplan_job *job, const char *const *words, fwplan_report **report,
+                          fwplan_error *error)
+{
+    call entered;
+    enter(&entered);
+    return leave(&entered, inquire(job, COMMAND_TUNE, answer_tune, words, report, &entered.error),
+                 error);
 }
 
 fwplan_status fwplan_describe_model(const fwplan_job *job, fwplan_report **report,
@@ -198,6 +207,11 @@ bool fwplan_report_number(const fwplan_report *report, const char *path, double 
 const char *fwplan_report_text(const fwplan_report *report, const char *path)
 {
     return text_at(&report->root, path);
+}
+
+const char *fwplan_report_device_file(const fwplan_report *report)
+{
+    return report->device_file;
 }
 
 const char *fwplan_report_warning(const fwplan_report *report, size_t index)

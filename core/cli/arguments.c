@@ -3,6 +3,7 @@
 #include "cli.h"
 
 #include <ctype.h>
+#include <stdlib.h>
 #include <string.h>
 
 typedef struct flag {
@@ -57,6 +58,17 @@ static fwplan_status refuse_value(const flag *given, fwplan_error *error)
                         : FWPLAN_OK;
 }
 
+static fwplan_status read_seconds(const flag *given, double *seconds, fwplan_error *error)
+{
+    char *end;
+    *seconds = strtod(given->value, &end);
+    if (!*end && *seconds > 0 && *seconds <= 1e6)
+        return FWPLAN_OK;
+    return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                       "--%s %.200s is not a number of seconds above 0 and up to a million",
+                       given->name, given->value);
+}
+
 fwplan_status read_setup(char *const *words, const char **directories, fwplan_setup *setup,
                          fwplan_error *error)
 {
@@ -72,6 +84,9 @@ fwplan_status read_setup(char *const *words, const char **directories, fwplan_se
         } else if (is_called(&given, "config")) {
             status = take_value(&words, &given, error);
             setup->config_file = given.value;
+        } else if (is_called(&given, "plugin-timeout")) {
+            status = take_value(&words, &given, error);
+            status = status ? status : read_seconds(&given, &setup->plugin_timeout_seconds, error);
         } else if (is_called(&given, "no-default-plugins")) {
             status = refuse_value(&given, error);
             setup->no_default_plugins = true;
@@ -92,12 +107,16 @@ static fwplan_status apply_flag(const flag *given, fwplan_job *job, invocation *
         asked->output = !given->value || strcmp(given->value, "-") == 0 ? NULL : given->value;
         return FWPLAN_OK;
     }
+    if (is_called(given, "save")) {
+        asked->saved_device = given->value;
+        return FWPLAN_OK;
+    }
     if (is_called(given, "job")) {
         asked->job_file = given->value;
         return fwplan_job_read(job, given->value, error);
     }
     if (is_called(given, "plugins-dir") || is_called(given, "config") ||
-        is_called(given, "no-default-plugins"))
+        is_called(given, "plugin-timeout") || is_called(given, "no-default-plugins"))
         return FWPLAN_OK;
     return fwplan_job_set(job, given->name, given->value ? given->value : "on", error);
 }
@@ -154,6 +173,9 @@ fwplan_status read_arguments(char *const *words, const fwplan_session *session, 
     for (; !status && *words; words++) {
         if (!takes_flags || **words != '-') {
             status = read_operand(*words, &model, job, asked, error);
+        } else if (ends_flags(*words) && asked->command && asked->command->answer_with_words) {
+            asked->words = (const char *const *)words + 1;
+            break;
         } else if (ends_flags(*words)) {
             takes_flags = false;
         } else if (is_flag(*words)) {

@@ -9,6 +9,10 @@ typedef struct command {
     const char *operands; /* for the usage; a command with none takes no MODEL */
     const char *summary;
     fwplan_status (*answer)(const fwplan_job *job, fwplan_report **report, fwplan_error *error);
+
+    /* In place of `answer`, for a command that takes another's words after "--". */
+    fwplan_status (*answer_with_words)(const fwplan_job *job, const char *const *words,
+                                       fwplan_report **report, fwplan_error *error);
 } command;
 
 /* commands.c. Ends in an entry without a name; the first is the default. */
@@ -24,7 +28,9 @@ char *usage_text(void);
 typedef struct invocation {
     const command *command; /* null for the default */
     const char *output;
+    const char *saved_device;
     const char *job_file;
+    const char *const *words; /* after "--" */
     bool wants_help;
     bool wants_version;
 } invocation;

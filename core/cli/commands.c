@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 const command commands[] = {
-    {"plan", "MODEL", "Will it fit, with which settings, and at what cost?", fwplan_plan},
+    {"plan", "MODEL", "Will it fit, with which settings, and at what cost?", fwplan_plan, NULL},
+    {"tune", "MODEL", "The largest batch, by trying; or of a command after --", NULL, fwplan_tune},
     {"model", "MODEL", "What the model is; or, with --presets, the known ones",
-     fwplan_describe_model},
-    {"devices", "", "What is in this machine; or, with --catalog, by name", fwplan_list_devices},
-    {"plugins", "", "What loaded, what did not, and why", fwplan_list_plugins},
+     fwplan_describe_model, NULL},
+    {"devices", "", "What is in this machine; or, with --catalog, by name", fwplan_list_devices,
+     NULL},
+    {"plugins", "", "What loaded, what did not, and why", fwplan_list_plugins, NULL},
     {0},
 };
 
@@ -54,8 +56,9 @@ char *usage_text(void)
     fputs("\nThe default command is plan. MODEL is a preset, a config.json or its folder,\n"
           "or a name with a size in it. The value auto leaves an option open.\n\n"
           "  fwplan llama-3.1-8b --device rtx-4090\n"
-          "  fwplan ./config.json --task serve --device h100 --context 32k\n\n"
-          "Exit status: 0 done; 1 failed; 2 bad input; 3 does not fit, with --require-fit.\n",
+          "  fwplan ./config.json --task serve --device h100 --context 32k\n"
+          "  fwplan tune -- python train.py --batch-size {batch} --steps {steps}\n\n"
+          "Exit status: 0 done; 1 failed; 2 bad input; 3 nothing fits (tune, --require-fit)\n",
           out);
     fclose(out);
     return text;

@@ -51,8 +51,8 @@ static fwplan_status deliver(const fwplan_report *report, const fwplan_job *job,
     return status;
 }
 
-static fwplan_status protect_inputs(const fwplan_job *job, const fwplan_setup *setup,
-                                    const invocation *asked, fwplan_error *error)
+static fwplan_status check_outputs(const fwplan_job *job, const fwplan_setup *setup,
+                                   const invocation *asked, fwplan_error *error)
 {
     const char *model = fwplan_job_get(job, "model");
     char in_folder[PATH_MAX];
@@ -60,10 +60,33 @@ static fwplan_status protect_inputs(const fwplan_job *job, const fwplan_setup *s
     const char *const inputs[] = {model, in_folder, fwplan_job_get(job, "device"), asked->job_file,
                                   setup->config_file};
     for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++)
-        if (is_same_file(asked->output, inputs[i]))
-            return fwplan_fail(error, FWPLAN_BAD_INPUT, "--output %s would replace an input",
-                               asked->output);
+        if (is_same_file(asked->output, inputs[i]) || is_same_file(asked->saved_device, inputs[i]))
+            return fwplan_fail(error, FWPLAN_BAD_INPUT, "writing %s would replace an input",
+                               inputs[i]);
+    if (asked->saved_device && asked->command->answer != fwplan_list_devices)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "--save is for fwplan devices; a report is saved by --output");
     return FWPLAN_OK;
+}
+
+static fwplan_status save_device(const fwplan_report *report, const char *path, fwplan_error *error)
+{
+    const char *text = fwplan_report_device_file(report);
+    if (text)
+        return write_output(path, text, error);
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "--save %s has no one device to write", path);
+    fwplan_hint(error, "name one with --device");
+    return FWPLAN_BAD_INPUT;
+}
+
+static fwplan_status ask(const fwplan_job *job, const invocation *asked, fwplan_report **report,
+                         fwplan_error *error)
+{
+    if (asked->wants_help)
+        return fwplan_list_options(job, report, error);
+    if (asked->command->answer)
+        return asked->command->answer(job, report, error);
+    return asked->command->answer_with_words(job, asked->words, report, error);
 }
 
 static fwplan_status answer(const fwplan_job *job, const invocation *asked, fwplan_error *error)
@@ -75,9 +98,12 @@ static fwplan_status answer(const fwplan_job *job, const invocation *asked, fwpl
         return write_output(asked->output, line, error);
     }
     fwplan_report *report;
-    const fwplan_status verdict =
-        (asked->wants_help ? fwplan_list_options : asked->command->answer)(job, &report, error);
-    const fwplan_status delivery = report ? deliver(report, job, asked, error) : FWPLAN_OK;
+    const fwplan_status verdict = ask(job, asked, &report, error);
+    fwplan_status delivery = FWPLAN_OK;
+    if (report && asked->saved_device && !asked->wants_help)
+        delivery = save_device(report, asked->saved_device, error);
+    if (report && !delivery)
+        delivery = deliver(report, job, asked, error);
     fwplan_report_free(report);
     return delivery ? delivery : verdict;
 }
@@ -95,7 +121,7 @@ static fwplan_status run(char *const *words, const char **directories, fwplan_er
     status = job ? read_arguments(words, session, job, &asked, error) : no_memory(error);
     asked.command = asked.command ? asked.command : commands;
     if (!status)
-        status = protect_inputs(job, &setup, &asked, error);
+        status = check_outputs(job, &setup, &asked, error);
     if (!status && !fwplan_job_get(job, "format"))
         status = fwplan_job_set(job, "format", format_of(asked.output), error);
     if (!status)

@@ -71,6 +71,15 @@ static match match_of(arena *memory, const char *name, const device_entry *entry
     return best;
 }
 
+const device_entry *catalogue_entry_called(device_finder *finder, const char *name)
+{
+    const list *all = catalogue(finder);
+    for (size_t i = 0; i < all->count; i++)
+        if (match_of(finder->memory, name, all->items[i]) == MATCH_WHOLE)
+            return all->items[i];
+    return NULL;
+}
+
 static fwplan_status find_by_words(device_finder *finder, const char *name,
                                    const device_entry **entry, fwplan_error *error)
 {

@@ -1,65 +1,9 @@
-/* The devices in this machine, as the device plugins see them. */
-#include "device/device.h"
+/* The devices in this machine: each once, the best first, with the catalogue's rates. */
+#include "device/worker.h"
+
+#include "base/names.h"
 
 #include <string.h>
-
-enum {
-    MOST_DEVICES = 1024
-};
-
-#define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')
-
-static void complete(const plugin *from, uint32_t index, device_entry *entry)
-{
-    fwplan_device *device = &entry->device;
-    TERMINATE(device->name);
-    TERMINATE(device->vendor);
-    TERMINATE(device->architecture);
-    TERMINATE(device->compute_capability);
-    TERMINATE(device->comm_backend);
-    TERMINATE(device->pci_address);
-    TERMINATE(device->uuid);
-    TERMINATE(device->link);
-    device->size = FWPLAN_DEVICE_SIZE;
-    snprintf(device->backend, sizeof device->backend, "%s", from->file->name);
-    snprintf(device->id, sizeof device->id, "%s:%u", device->backend, index);
-    device->available_bytes = device->free_bytes ? device->free_bytes : device->memory_bytes;
-    entry->is_local = true;
-    entry->preference = from->device.preference;
-}
-
-static bool is_believable(const fwplan_device *device)
-{
-    return *device->name && device->memory_bytes > 0 && device->memory_bytes < FWPLAN_OVERFLOW &&
-           device->free_bytes <= device->memory_bytes && dtype_name(device->compute_dtype);
-}
-
-fwplan_status ask_device_plugin(arena *memory, const plugin *loaded, list *devices,
-                                fwplan_error *error)
-{
-    uint32_t count = 0;
-    fwplan_fail(error, FWPLAN_FAILED, "no reason given");
-    fwplan_status status = loaded->device.enumerate(loaded->self, &count, error);
-    if (!status && count == 0)
-        return fwplan_fail(error, FWPLAN_NOT_FOUND, "no device");
-    if (!status && count > MOST_DEVICES)
-        return fwplan_fail(error, FWPLAN_FAILED, "it claims %u devices", count);
-    for (uint32_t i = 0; !status && i < count; i++) {
-        device_entry *entry = ARENA_NEW(memory, device_entry, 1);
-        if (!entry)
-            return out_of_memory(error);
-        entry->device.size = FWPLAN_DEVICE_SIZE;
-        status = loaded->device.describe(loaded->self, i, &entry->device, error);
-        if (!status && !is_believable(&entry->device))
-            status = fwplan_fail(error, FWPLAN_FAILED,
-                                 "its device %u lacks a name, a compute type or a sound size", i);
-        if (!status) {
-            complete(loaded, i, entry);
-            list_add(memory, devices, entry);
-        }
-    }
-    return status;
-}
 
 static bool is_better(const device_entry *a, const device_entry *b)
 {
@@ -81,30 +25,115 @@ static void sort_best_first(const list *devices)
     }
 }
 
-fwplan_status local_devices(device_finder *finder, const list **devices, fwplan_error *error)
+/* Slices of a card share its address, and so do tiles; one back end never lists a device twice. */
+static bool is_one_card(const fwplan_device *a, const fwplan_device *b)
 {
-    *devices = &finder->local;
-    if (finder->has_local)
-        return FWPLAN_OK;
-    finder->has_local = true;
+    if (same_name(a->backend, b->backend))
+        return false;
+    if (*a->uuid && same_name(a->uuid, b->uuid))
+        return true;
+    return !((a->flags | b->flags) & FWPLAN_DEVICE_SLICE) && *a->pci_address &&
+           same_name(a->pci_address, b->pci_address);
+}
+
+static void fill_in(double *figure, double known)
+{
+    *figure = *figure > 0 ? *figure : known;
+}
+
+/* A slice has only part of its card's rates, and which part is not known. */
+static void add_catalogue_figures(device_finder *finder, device_entry *entry)
+{
+    fwplan_device *device = &entry->device;
+    const bool may_match =
+        device->type != FWPLAN_DEVICE_CPU && !(device->flags & FWPLAN_DEVICE_SLICE);
+    const device_entry *match = may_match ? catalogue_entry_called(finder, device->name) : NULL;
+    if (!match)
+        return;
+    const fwplan_device *known = &match->device;
+    entry->catalogue_id = known->id;
+    entry->source = match->source;
+    entry->price_date = device->usd_per_hour > 0 ? NULL : match->price_date;
+    fill_in(&device->fp32_tflops, known->fp32_tflops);
+    fill_in(&device->fp16_tflops, known->fp16_tflops);
+    fill_in(&device->bf16_tflops, known->bf16_tflops);
+    fill_in(&device->fp8_tflops, known->fp8_tflops);
+    fill_in(&device->fp4_tflops, known->fp4_tflops);
+    fill_in(&device->measured_bf16_tflops, known->measured_bf16_tflops);
+    fill_in(&device->measured_fp8_tflops, known->measured_fp8_tflops);
+    fill_in(&device->bandwidth_gbps, known->bandwidth_gbps);
+    fill_in(&device->link_gbps, known->link_gbps);
+    fill_in(&device->network_gbit, known->network_gbit);
+    fill_in(&device->tdp_watts, known->tdp_watts);
+    fill_in(&device->usd_per_hour, known->usd_per_hour);
+    device->devices_per_node =
+        device->devices_per_node ? device->devices_per_node : known->devices_per_node;
+    if (!*device->link)
+        memcpy(device->link, known->link, sizeof device->link);
+    if (!*device->architecture)
+        memcpy(device->architecture, known->architecture, sizeof device->architecture);
+}
+
+static void keep_each_once(device_finder *finder, const list *seen, list *devices)
+{
+    sort_best_first(seen);
+    for (size_t i = 0; i < seen->count; i++) {
+        device_entry *entry = seen->items[i];
+        bool is_new = true;
+        for (size_t kept = 0; kept < devices->count; kept++)
+            is_new &=
+                !is_one_card(&entry->device, &((const device_entry *)devices->items[kept])->device);
+        if (is_new) {
+            add_catalogue_figures(finder, entry);
+            list_add(finder->memory, devices, entry);
+        }
+    }
+}
+
+fwplan_status local_devices(device_finder *finder, const char *only, list *devices,
+                            fwplan_error *error)
+{
     arena *memory = finder->memory;
-    list plugins;
-    const fwplan_status status =
-        load_plugins(memory, finder->host, FWPLAN_PLUGIN_DEVICE, &plugins, error);
-    for (size_t i = 0; !status && i < plugins.count; i++) {
-        const plugin *each = plugins.items[i];
-        fwplan_error why;
-        const fwplan_status answer = each->status == PLUGIN_LOADED
-                                         ? ask_device_plugin(memory, each, &finder->local, &why)
-                                         : FWPLAN_OK;
-        if (answer != FWPLAN_OK && answer != FWPLAN_NOT_FOUND)
-            list_add(memory, finder->warnings,
-                     arena_printf(memory, "The device plugin %s failed: %s.", each->file->name,
-                                  why.message));
+    list workers, seen = {0};
+    const fwplan_status status = start_workers(memory, finder->host, only, &workers, error);
+    stop_workers(&workers);
+    for (size_t i = 0; !status && i < workers.count; i++) {
+        const worker *each = workers.items[i];
+        if (each->plugin.status == PLUGIN_LOADED && each->outcome == FWPLAN_FAILED)
+            list_add_once(memory, finder->warnings,
+                          arena_printf(memory, "The device plugin %s failed: %s.",
+                                       each->plugin.file->name, each->why.message));
+        if (only && each->plugin.status != PLUGIN_SHADOWED)
+            finder->absence = each->plugin.reason ? each->plugin.reason : each->why.message;
+        for (size_t d = 0; d < each->devices.count; d++)
+            list_add(memory, &seen, each->devices.items[d]);
     }
     if (!status)
-        warn_of_refusals(memory, &plugins, finder->warnings);
-    unload_plugins(&plugins);
-    sort_best_first(&finder->local);
+        warn_of_refusals(memory, &workers, finder->warnings);
+    *devices = (list){0};
+    keep_each_once(finder, &seen, devices);
     return status;
+}
+
+fwplan_status measure_device(device_finder *finder, device_entry *entry, fwplan_error *error)
+{
+    worker own;
+    message opening = {.kind = REQUEST_OPEN, .index = entry->index},
+            measuring = {.kind = REQUEST_MEASURE};
+    fwplan_measurement *result = &measuring.measurement;
+    host_log(finder->host, FWPLAN_LOG_PROGRESS, entry->plugin->name,
+             arena_printf(finder->memory, "measuring %s", entry->device.id));
+    fwplan_status status = start_worker_for(finder->memory, finder->host, entry, &own, error);
+    if (!status && !(status = worker_call(&own, &opening, error)))
+        status = worker_call(&own, &measuring, error);
+    worker_stop(&own);
+    if (status)
+        return status;
+    if (!(result->matmul_tflops >= 0 && result->matmul_tflops < 1e9 &&
+          result->bandwidth_gbps >= 0 && result->bandwidth_gbps < 1e9) ||
+        (result->matmul_tflops > 0 && !dtype_name(result->dtype)))
+        return fwplan_fail(error, FWPLAN_FAILED, "its figures are nonsense");
+    TERMINATE(result->method);
+    entry->measured = *result;
+    return FWPLAN_OK;
 }

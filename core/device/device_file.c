@@ -1,10 +1,13 @@
-/* Reads one device file. docs/configuration.md lists its keys. */
+/* Reads and writes device files. docs/configuration.md lists its keys. */
 #include "device/device.h"
 
 #include "base/names.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "base/value.h"
 
+#include <inttypes.h>
+#include <limits.h>
 #include <string.h>
 
 typedef enum field_kind {
@@ -218,4 +221,83 @@ fwplan_status read_device_file(arena *memory, const char *id, const char *path,
     device->available_bytes = device->memory_bytes;
     derive_types(device);
     return FWPLAN_OK;
+}
+
+static const char *dtypes_in_words(arena *memory, uint32_t mask)
+{
+    buffer words = {.memory = memory};
+    for (uint32_t dtype = 1; dtype_name(dtype); dtype <<= 1)
+        if (mask & dtype)
+            buffer_join(&words, ", ", dtype_name(dtype));
+    return buffer_text(&words);
+}
+
+/* Empty where the field is unknown. */
+static const char *field_as_text(arena *memory, const field *known, const void *from)
+{
+    const uint32_t *small = from;
+    switch (known->kind) {
+    case FIELD_CHARS:
+        return from;
+    case FIELD_TEXT:
+        return *(const char *const *)from ? *(const char *const *)from : "";
+    case FIELD_REAL:
+        return *(const double *)from >= 1e-6 ? arena_printf(memory, "%.6g", *(const double *)from)
+                                             : "";
+    case FIELD_COUNT:
+        return *(const uint64_t *)from ? arena_printf(memory, "%" PRIu64, *(const uint64_t *)from)
+                                       : "";
+    case FIELD_UNITS:
+        return *small ? arena_printf(memory, "%" PRIu32, *small) : "";
+    case FIELD_BYTES:
+        return value_as_text(memory, &(fwplan_option){.type = FWPLAN_BYTES},
+                             fwplan_count(*(const uint64_t *)from));
+    case FIELD_DTYPES:
+        return dtypes_in_words(memory, *small);
+    case FIELD_TYPE:
+        return *small == FWPLAN_DEVICE_CPU ? "cpu" : "";
+    default:
+        return *small & FWPLAN_DEVICE_UNIFIED ? "yes" : "";
+    }
+}
+
+static void take_measurement(arena *memory, device_entry *entry)
+{
+    fwplan_device *device = &entry->device;
+    const fwplan_measurement *measured = &entry->measured;
+    double *peak = measured->dtype == FWPLAN_FP32   ? &device->fp32_tflops
+                   : measured->dtype == FWPLAN_BF16 ? &device->bf16_tflops
+                                                    : &device->fp16_tflops;
+    buffer note = {.memory = memory};
+    if (measured->dtype == FWPLAN_BF16 && measured->matmul_tflops > 0)
+        device->measured_bf16_tflops = measured->matmul_tflops;
+    if (*peak <= 0 && measured->matmul_tflops > 0) {
+        *peak = measured->matmul_tflops;
+        buffer_printf(&note, "The %s rate is no peak, but was measured with %s.",
+                      dtype_name(measured->dtype), measured->method);
+    }
+    if (device->bandwidth_gbps <= 0 && measured->bandwidth_gbps > 0) {
+        device->bandwidth_gbps = measured->bandwidth_gbps;
+        buffer_join(&note, " ", "The bandwidth was measured with a copy.");
+    }
+    entry->note = note.length ? buffer_text(&note) : entry->note;
+}
+
+const char *device_file_text(arena *memory, const device_entry *entry)
+{
+    device_entry saved = *entry;
+    take_measurement(memory, &saved);
+    if (saved.plugin)
+        saved.memory_basis = "driver";
+    buffer text = {.memory = memory};
+    buffer_add(&text, "[device]\n");
+    for (const field *known = fields; known < fields + COUNT_OF(fields); known++) {
+        const char *value =
+            printable(memory, field_as_text(memory, known, (const char *)&saved + known->offset));
+        const char *quote = !strpbrk(value, "#;\"'") ? "" : strchr(value, '"') ? "'" : "\"";
+        const int room = known->kind == FIELD_CHARS ? (int)known->size - 1 : INT_MAX;
+        if (*value)
+            buffer_printf(&text, "%s = %s%.*s%s\n", known->key, quote, room, value, quote);
+    }
+    return buffer_text(&text);
 }

@@ -36,16 +36,16 @@ static const device_entry *best_of(const list *devices)
 static fwplan_status find_best(device_finder *finder, const device_entry **entry,
                                fwplan_error *error)
 {
-    const list *devices;
-    const fwplan_status status = local_devices(finder, &devices, error);
+    list devices;
+    const fwplan_status status = local_devices(finder, NULL, &devices, error);
     if (status)
         return status;
-    if (devices->count == 0) {
+    if (devices.count == 0) {
         fwplan_fail(error, FWPLAN_FAILED, "no device plugin sees a device in this machine");
         fwplan_hint(error, "name one, as in --device h100; fwplan plugins says what loaded");
         return FWPLAN_FAILED;
     }
-    *entry = best_of(devices);
+    *entry = best_of(&devices);
     if ((*entry)->device.type == FWPLAN_DEVICE_CPU)
         list_add_once(finder->memory, finder->warnings,
                       "No device plugin sees an accelerator, so this plan is for the CPU. Name "
@@ -53,23 +53,27 @@ static fwplan_status find_best(device_finder *finder, const device_entry **entry
     return FWPLAN_OK;
 }
 
+/* "cuda:1" opens only that plugin, and "cuda" is its first device. */
 static fwplan_status find_local(device_finder *finder, const char *name, const device_entry **entry,
                                 fwplan_error *error)
 {
-    const list *devices;
-    const fwplan_status status = local_devices(finder, &devices, error);
+    arena *memory = finder->memory;
+    const char *backend = arena_slice(memory, name, strcspn(name, ":"));
+    list devices, ids = {0};
+    finder->absence = "no device plugin has that name";
+    const fwplan_status status = local_devices(finder, backend, &devices, error);
     if (status)
         return status;
-    list ids = {0};
-    for (size_t i = 0; i < devices->count; i++) {
-        *entry = devices->items[i];
-        if (same_name(name, (*entry)->device.id) || same_name(name, (*entry)->device.backend))
+    for (size_t i = 0; i < devices.count; i++) {
+        *entry = devices.items[i];
+        if (same_name(name, (*entry)->device.id) || same_name(name, backend))
             return FWPLAN_OK;
-        list_add(finder->memory, &ids, (*entry)->device.id);
+        list_add(memory, &ids, (*entry)->device.id);
     }
-    list_add(finder->memory, &ids, "a name from fwplan devices --catalog");
-    fwplan_refuse(error, "device", "is not among the devices that the plugins see in this machine");
-    fwplan_hint(error, "use %s", in_words(finder->memory, list_texts(&ids), "or"));
+    fwplan_refuse(error, "device", "is not in this machine%s%s", ids.count ? "" : ": ",
+                  ids.count ? "" : finder->absence);
+    list_add(memory, &ids, "a name from fwplan devices --catalog");
+    fwplan_hint(error, "use %s", in_words(memory, list_texts(&ids), "or"));
     return FWPLAN_BAD_INPUT;
 }
 

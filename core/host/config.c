@@ -95,7 +95,7 @@ static list all_data_files(arena *memory, const config *settings, const char *fo
     return files;
 }
 
-static fwplan_status load_constants(arena *memory, config *settings, fwplan_error *error)
+fwplan_status config_load_constants(arena *memory, config *settings, fwplan_error *error)
 {
     const list files = all_data_files(memory, settings, "constants");
     fwplan_status status = FWPLAN_OK;
@@ -133,21 +133,34 @@ fwplan_status config_load(arena *memory, const char *user_file, config *settings
         if (!is_replaced && path_exists(path))
             status = add_config_file(memory, settings, path, error);
     }
-    return status ? status : load_constants(memory, settings, error);
+    return status ? status : config_load_constants(memory, settings, error);
 }
 
-list config_plugin_entries(arena *memory, const config *settings, const char *key)
+/* A null `key` is any key. */
+static list entries_under(arena *memory, const config *settings, const char *section,
+                          const char *key)
 {
     list found = {0};
     for (size_t f = 0; f < settings->files.count; f++) {
         const ini_file *file = settings->files.items[f];
         for (size_t i = 0; i < file->entries.count; i++) {
             const ini_entry *entry = file->entries.items[i];
-            if (entry->key && same_name(entry->section, "plugins") && same_name(entry->key, key))
+            if (entry->key && same_name(entry->section, section) &&
+                (!key || same_name(entry->key, key)))
                 list_add(memory, &found, entry);
         }
     }
     return found;
+}
+
+list config_plugin_entries(arena *memory, const config *settings, const char *key)
+{
+    return entries_under(memory, settings, "plugins", key);
+}
+
+list config_entries_of_plugin(arena *memory, const config *settings, const char *plugin)
+{
+    return entries_under(memory, settings, arena_printf(memory, "plugin.%s", plugin), NULL);
 }
 
 const char *config_plugin_setting(const config *settings, const char *plugin, const char *key)

@@ -15,6 +15,9 @@ typedef struct config {
 fwplan_status config_load(arena *memory, const char *user_file, config *settings,
                           fwplan_error *error);
 
+/* Fills `constants` from `data_dirs`, as config_load does. */
+fwplan_status config_load_constants(arena *memory, config *settings, fwplan_error *error);
+
 /* The NAME of a [plugin.NAME] section; null for another section. */
 const char *plugin_of_section(const char *section);
 
@@ -24,6 +27,8 @@ bool is_plugin_section(const char *section);
 /* Every entry for `key` under [plugins], over all files. */
 list config_plugin_entries(arena *memory, const config *settings, const char *key);
 
+/* Every entry under [plugin.NAME], those that win first. */
+list config_entries_of_plugin(arena *memory, const config *settings, const char *plugin);
 const char *config_plugin_setting(const config *settings, const char *plugin, const char *key);
 
 fwplan_status config_constant(const config *settings, const char *table, const char *section,

@@ -13,16 +13,20 @@ static const plugin *plugin_of(const fwplan_host *services)
     return (const plugin *)services;
 }
 
+void host_log(const plugin_host *host, fwplan_log_level level, const char *speaker,
+              const char *text)
+{
+    if (host->setup.log && text) {
+        char name[128], line[1024];
+        printable_into(name, sizeof name, speaker);
+        printable_into(line, sizeof line, text);
+        host->setup.log(host->setup.log_user, level, name, line);
+    }
+}
+
 static void serve_log(const fwplan_host *services, fwplan_log_level level, const char *message)
 {
-    const plugin *from = plugin_of(services);
-    const fwplan_setup *setup = &from->host->setup;
-    if (setup->log && message) {
-        char name[128], line[1024];
-        printable_into(name, sizeof name, from->file->name);
-        printable_into(line, sizeof line, message);
-        setup->log(setup->log_user, level, name, line);
-    }
+    host_log(plugin_of(services)->host, level, plugin_of(services)->file->name, message);
 }
 
 static const char *serve_setting(const fwplan_host *services, const char *key)
@@ -98,7 +102,7 @@ static const char *descriptor_fault(arena *memory, plugin *candidate, const fwpl
 static const char *open_fault(arena *memory, plugin *candidate)
 {
     const plugin_file *file = candidate->file;
-    const char *fault = file->refusal ? file->refusal : object_file_fault(file->path);
+    const char *fault = object_file_fault(file->path);
     if (fault)
         return arena_copy(memory, fault);
     candidate->handle = dlopen(file->path, RTLD_NOW | RTLD_LOCAL);
@@ -114,19 +118,13 @@ static const char *open_fault(arena *memory, plugin *candidate)
     return descriptor_fault(memory, candidate, entry());
 }
 
-static fwplan_status check_settings(const plugin *opened, fwplan_error *error)
+static fwplan_status check_settings(arena *memory, const plugin *opened, fwplan_error *error)
 {
-    const list *files = &opened->host->settings.files;
+    const list entries =
+        config_entries_of_plugin(memory, &opened->host->settings, opened->file->name);
     fwplan_status status = FWPLAN_OK;
-    for (size_t f = 0; f < files->count; f++) {
-        const ini_file *file = files->items[f];
-        for (size_t i = 0; !status && i < file->entries.count; i++) {
-            const ini_entry *entry = file->entries.items[i];
-            const char *name = plugin_of_section(entry->section);
-            if (name && same_name(name, opened->file->name))
-                status = ini_check_key(entry, opened->descriptor.settings, error);
-        }
-    }
+    for (size_t i = 0; !status && i < entries.count; i++)
+        status = ini_check_key(entries.items[i], opened->descriptor.settings, error);
     return status;
 }
 
@@ -141,26 +139,31 @@ static void start(arena *memory, plugin *opened)
         opened->status = PLUGIN_LOADED;
 }
 
-static fwplan_status load(arena *memory, const list *earlier, plugin *candidate,
-                          fwplan_error *error)
+bool is_passed_over(arena *memory, plugin *candidate, const plugin *winner)
 {
     const plugin_file *file = candidate->file;
-    const plugin *winner = loaded_as(earlier, file->name);
     if (file->disabled_by) {
         candidate->status = PLUGIN_DISABLED;
         candidate->reason = arena_printf(memory, "disabled at %s", file->disabled_by);
-        return FWPLAN_OK;
-    }
-    if (winner) {
+    } else if (winner) {
         candidate->status = PLUGIN_SHADOWED;
         candidate->reason =
             arena_printf(memory, "%s has the same name and comes first", winner->file->path);
-        return FWPLAN_OK;
+    } else {
+        candidate->reason = file->refusal;
     }
+    return candidate->reason;
+}
+
+static fwplan_status load(arena *memory, const list *earlier, plugin *candidate,
+                          fwplan_error *error)
+{
+    if (is_passed_over(memory, candidate, loaded_as(earlier, candidate->file->name)))
+        return FWPLAN_OK;
     candidate->reason = open_fault(memory, candidate);
     if (candidate->reason)
         return FWPLAN_OK;
-    const fwplan_status status = check_settings(candidate, error);
+    const fwplan_status status = check_settings(memory, candidate, error);
     if (!status)
         start(memory, candidate);
     return status;
@@ -215,8 +218,8 @@ void warn_of_refusals(arena *memory, const list *plugins, list *warnings)
     for (size_t i = 0; i < plugins->count; i++) {
         const plugin *each = plugins->items[i];
         if (each->status == PLUGIN_REFUSED)
-            list_add(memory, warnings,
-                     arena_printf(memory, "The plugin %s was refused: %s.", each->file->path,
-                                  each->reason));
+            list_add_once(memory, warnings,
+                          arena_printf(memory, "The plugin %s was refused: %s.", each->file->path,
+                                       each->reason));
     }
 }

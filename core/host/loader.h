@@ -48,6 +48,14 @@ fwplan_status load_plugins(arena *memory, const plugin_host *host, uint32_t kind
                            fwplan_error *error);
 void unload_plugins(const list *plugins);
 
+/* Whether a file is not to be opened, given the loaded plugin of its name or null; if so, this
+ * sets its status and reason. */
+bool is_passed_over(arena *memory, plugin *candidate, const plugin *winner);
+
+/* Hands a line to the embedding program, made printable. */
+void host_log(const plugin_host *host, fwplan_log_level level, const char *speaker,
+              const char *text);
+
 /* Turns a loaded plugin into a refused one. */
 void refuse_plugin(plugin *loaded, const char *reason);
 

@@ -2,13 +2,18 @@
 
 #include "base/names.h"
 
-#define HARDWARE(...)                                        \
-    {                                                        \
-        "Hardware", COMMAND_PLAN, FWPLAN_OPTION(__VA_ARGS__) \
+#define PLANNING (COMMAND_PLAN | COMMAND_TUNE)
+#define HARDWARE(...)                                    \
+    {                                                    \
+        "Hardware", PLANNING, FWPLAN_OPTION(__VA_ARGS__) \
     }
-#define MODEL(...)                                                        \
-    {                                                                     \
-        "Model", COMMAND_PLAN | COMMAND_MODEL, FWPLAN_OPTION(__VA_ARGS__) \
+#define MODEL(...)                                                    \
+    {                                                                 \
+        "Model", PLANNING | COMMAND_MODEL, FWPLAN_OPTION(__VA_ARGS__) \
+    }
+#define TUNING(...)                                                      \
+    {                                                                    \
+        "Tuning (fwplan tune)", COMMAND_TUNE, FWPLAN_OPTION(__VA_ARGS__) \
     }
 #define GENERAL(commands, ...)                          \
     {                                                   \
@@ -22,12 +27,19 @@
 
 static const char *const formats[] = {"text", "markdown", "json", NULL};
 
+static const char *const probes[] = {[PROBE_ESTIMATE] = "estimate",
+                                     [PROBE_ALLOCATE] = "allocate",
+                                     [PROBE_COMMAND] = "command",
+                                     NULL};
+
 const core_option core_options[CORE_OPTIONS] = {
     [OPTION_DEVICE] =
-        HARDWARE(.name = "device", .type = FWPLAN_TEXT, .unit = "name", .default_value = "auto",
+        {"Hardware", PLANNING | COMMAND_DEVICES,
+         FWPLAN_OPTION(
+                 .name = "device", .type = FWPLAN_TEXT, .unit = "name", .default_value = "auto",
                  .help =
                      "A catalogue name such as h100 or 4090, a device file, one of this machine's "
-                     "such as cpu:0, or auto for its best."),
+                     "such as cuda:0, or auto for its best.")},
     [OPTION_DEVICE_MEMORY] =
         HARDWARE(.name = "device-memory", .type = FWPLAN_BYTES, .minimum = 0x1p20,
                  .maximum = 0x1p50, .help = "Memory of each device, in place of its own."),
@@ -61,7 +73,7 @@ const core_option core_options[CORE_OPTIONS] = {
     [OPTION_OFFLINE] =
         MODEL(.name = "offline", BARE, .help = "Ask no source plugin about the model."),
 
-    [OPTION_TASK] = GENERAL(COMMAND_PLAN, .name = "task", .type = FWPLAN_TEXT, .unit = "list",
+    [OPTION_TASK] = GENERAL(PLANNING, .name = "task", .type = FWPLAN_TEXT, .unit = "list",
                             .default_value = "all", .help = "Tasks to plan, between commas."),
     [OPTION_REQUIRE_FIT] = GENERAL(COMMAND_PLAN, .name = "require-fit", BARE,
                                    .help = "Exit with status 3 unless every task fits."),
@@ -76,6 +88,37 @@ const core_option core_options[CORE_OPTIONS] = {
                                .help = "With devices: list those that are known by name."),
     [OPTION_PRESETS] = GENERAL(COMMAND_MODEL, .name = "presets", BARE,
                                .help = "With model: list the models that are known by name."),
+    [OPTION_MEASURE] = GENERAL(COMMAND_DEVICES, .name = "measure", BARE,
+                               .help = "With devices: time a matrix multiply and a copy on each."),
+
+    [OPTION_PROBE] =
+        TUNING(.name = "probe", .type = FWPLAN_CHOICE, .choices = probes,
+               .help =
+                   "How a batch is tried. Left open: command if one follows --, else estimate."),
+    [OPTION_MIN_BATCH] = TUNING(.name = "min-batch", .type = FWPLAN_COUNT, .default_value = "1",
+                                .maximum = 0x1p24, .help = "The first batch to try."),
+    [OPTION_MAX_BATCH] = TUNING(.name = "max-batch", .type = FWPLAN_COUNT, .maximum = 0x1p24,
+                                .help = "The last. Left open: --micro-batch if given, else 1024."),
+    [OPTION_TARGET_MEMORY] =
+        TUNING(.name = "target-memory", .type = FWPLAN_BYTES, .minimum = 0x1p20, .maximum = 0x1p50,
+               .help = "The peak that still fits. Left open: 90% of the device's free memory."),
+    [OPTION_ACCUMULATION] =
+        TUNING(.name = "accumulation", .type = FWPLAN_COUNT, .default_value = "1",
+               .maximum = 0x1p24,
+               .help = "Accumulation steps, unless --global-batch decides them."),
+    [OPTION_PROBE_STEPS] =
+        TUNING(.name = "probe-steps", .type = FWPLAN_COUNT, .default_value = "2", .maximum = 0x1p20,
+               .help = "Steps in a probe; {steps} in a command. The optimizer's state exists from "
+                       "the second."),
+    [OPTION_PROBE_TIMEOUT] = TUNING(.name = "probe-timeout", .type = FWPLAN_REAL, .unit = "seconds",
+                                    .default_value = "600", .maximum = 1e6,
+                                    .help = "The longest that one probe may take."),
+    [OPTION_NO_BINARY_SEARCH] = TUNING(.name = "no-binary-search", BARE,
+                                       .help = "Stop at the first batch that does not fit."),
+
+    [OPTION_SAVE] =
+        GENERAL(COMMAND_DEVICES, .name = "save", .type = FWPLAN_TEXT, .unit = "file",
+                .help = "With devices: write the best one, or --device, as a device file."),
     [OPTION_JOB] = GENERAL(ANY_COMMAND, .name = "job", .type = FWPLAN_TEXT, .unit = "file",
                            .help = "Read options from an INI file. Flags win over it."),
     [OPTION_OUTPUT] = GENERAL(ANY_COMMAND, .name = "output", .type = FWPLAN_TEXT, .unit = "file",
@@ -89,6 +132,9 @@ const core_option core_options[CORE_OPTIONS] = {
                 .help = "Look for plugins here, ahead of the defaults. Repeatable."),
     [OPTION_NO_DEFAULT_PLUGINS] =
         PLUGINS(.name = "no-default-plugins", BARE, .help = "Look only where --plugins-dir says."),
+    [OPTION_PLUGIN_TIMEOUT] =
+        PLUGINS(.name = "plugin-timeout", .type = FWPLAN_REAL, .unit = "seconds",
+                .default_value = "30", .help = "The longest to wait for a device plugin's answer."),
     [OPTION_CONFIG] = PLUGINS(.name = "config", .type = FWPLAN_TEXT, .unit = "file",
                               .help = "Read this in place of the user's fwplan.ini."),
 };

@@ -25,19 +25,37 @@ enum {
     OPTION_FORMAT,
     OPTION_JSON,
     OPTION_CATALOG,
+    OPTION_MEASURE,
     OPTION_PRESETS,
+    OPTION_PROBE,
+    OPTION_MIN_BATCH,
+    OPTION_MAX_BATCH,
+    OPTION_TARGET_MEMORY,
+    OPTION_ACCUMULATION,
+    OPTION_PROBE_STEPS,
+    OPTION_PROBE_TIMEOUT,
+    OPTION_NO_BINARY_SEARCH,
 
     /* These are the caller's business. They are listed for help, and to keep their names. */
     JOB_OPTIONS,
     OPTION_JOB = JOB_OPTIONS,
     OPTION_OUTPUT,
+    OPTION_SAVE,
     OPTION_HELP,
     OPTION_VERSION,
     OPTION_PLUGINS_DIR,
     OPTION_NO_DEFAULT_PLUGINS,
     OPTION_CONFIG,
+    OPTION_PLUGIN_TIMEOUT,
     CORE_OPTIONS
 };
+
+/* The choices of --probe. */
+typedef enum probe_kind {
+    PROBE_ESTIMATE,
+    PROBE_ALLOCATE,
+    PROBE_COMMAND
+} probe_kind;
 
 /* The questions that a job can ask. */
 typedef enum command {
@@ -45,7 +63,8 @@ typedef enum command {
     COMMAND_MODEL = 1 << 1,
     COMMAND_DEVICES = 1 << 2,
     COMMAND_PLUGINS = 1 << 3,
-    ANY_COMMAND = (1 << 4) - 1
+    COMMAND_TUNE = 1 << 4,
+    ANY_COMMAND = (1 << 5) - 1
 } command;
 
 typedef struct core_option {

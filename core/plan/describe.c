@@ -125,7 +125,7 @@ fwplan_status answer_model(inquiry *work, fwplan_error *error)
 
 static const char *memory_basis_of(const device_entry *entry)
 {
-    if (entry->memory_basis || !entry->is_local)
+    if (entry->memory_basis || !entry->plugin)
         return entry->memory_basis ? entry->memory_basis : "device file";
     return entry->device.free_bytes ? "free now" : "driver";
 }
@@ -151,6 +151,9 @@ void describe_device(node *to, const device_entry *entry)
         if (device->dtypes & dtype)
             put_text(dtypes, NULL, dtype_name(dtype));
     put_text(to, "comm_backend", device->comm_backend);
+    put_text(to, "pci_address", device->pci_address);
+    put_text(to, "uuid", device->uuid);
+    put_text(to, "catalogue_id", entry->catalogue_id);
     put_known_real(to, "peak_tflops", fwplan_device_tflops(device));
     put_known_real(to, "bandwidth_gbps", device->bandwidth_gbps);
     put_known_real(to, "usd_per_hour", device->usd_per_hour);

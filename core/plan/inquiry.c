@@ -93,8 +93,8 @@ static void finish(inquiry *work)
     }
 }
 
-fwplan_status inquire(const fwplan_job *job, command asked, answerer answer, fwplan_report **report,
-                      fwplan_error *error)
+fwplan_status inquire(const fwplan_job *job, command asked, answerer answer,
+                      const char *const *words, fwplan_report **report, fwplan_error *error)
 {
     *report = NULL;
     fwplan_status status = refuse_idle_flags(job, asked, error);
@@ -108,7 +108,8 @@ fwplan_status inquire(const fwplan_job *job, command asked, answerer answer, fwp
                     .job = job,
                     .session = job->session,
                     .report = made,
-                    .root = &made->root};
+                    .root = &made->root,
+                    .command = words};
     work.devices =
         (device_finder){.memory = &memory, .host = &job->session->host, .warnings = &work.warnings};
     made->root = (node){.memory = &made->memory, .kind = NODE_OBJECT};

@@ -18,13 +18,14 @@ typedef struct inquiry {
     list assumptions;
     device_finder devices;
     fwplan_model model;
+    const char *const *command; /* to tune; or null */
 } inquiry;
 
 typedef fwplan_status (*answerer)(inquiry *work, fwplan_error *error);
 
 /* inquiry.c: runs `answer`, and finishes the report or frees it. */
-fwplan_status inquire(const fwplan_job *job, command asked, answerer answer, fwplan_report **report,
-                      fwplan_error *error);
+fwplan_status inquire(const fwplan_job *job, command asked, answerer answer,
+                      const char *const *words, fwplan_report **report, fwplan_error *error);
 void report_free(fwplan_report *report);
 
 /* Fills `work->model` from the job. */
@@ -36,14 +37,23 @@ void temper(const inquiry *work, node *figure);
 /* plan.c */
 fwplan_status answer_plan(inquiry *work, fwplan_error *error);
 
+/* Lists the tasks that --task names, and refuses an option that none of some tasks declares. */
+fwplan_status select_tasks(inquiry *work, list *selected, bool *wants_all, fwplan_error *error);
+fwplan_status refuse_unused(inquiry *work, const list *selected, fwplan_error *error);
+
+/* ../tune/tune.c */
+fwplan_status answer_tune(inquiry *work, fwplan_error *error);
+
 /* describe.c */
 void describe_model(const inquiry *work, node *to);
 void describe_device(node *to, const device_entry *entry);
 fwplan_status answer_model(inquiry *work, fwplan_error *error);
 
+/* devices.c */
+fwplan_status answer_devices(inquiry *work, fwplan_error *error);
+
 /* listings.c */
 fwplan_status answer_presets(inquiry *work, fwplan_error *error);
-fwplan_status answer_devices(inquiry *work, fwplan_error *error);
 fwplan_status answer_plugins(inquiry *work, fwplan_error *error);
 
 /* help.c */

@@ -12,9 +12,10 @@ typedef struct reading {
     list *warnings; /* if not null, a name that is unknown is a warning and no error */
 } reading;
 
+/* [tune] is only a tidy place for the options of tuning. */
 static bool is_for_all_tasks(const char *section)
 {
-    return !*section || same_name(section, "defaults");
+    return !*section || same_name(section, "defaults") || same_name(section, "tune");
 }
 
 static fwplan_status check_section(const reading *in, const ini_entry *header, fwplan_error *error)
@@ -25,6 +26,7 @@ static fwplan_status check_section(const reading *in, const ini_entry *header, f
                            header->path, header->line, header->section);
     list known = task_names(in->memory, &in->session->tasks);
     list_add(in->memory, &known, "defaults");
+    list_add(in->memory, &known, "tune");
     if (in->layer == LAYER_CONFIG)
         list_add(in->memory, &known, "plugins");
     return ini_check_section(header, list_texts(&known), error);

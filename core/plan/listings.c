@@ -1,8 +1,9 @@
-/* What is known by name, what is in this machine, and what loaded. */
+/* The presets, and the plugins. */
 #include "plan/inquiry.h"
 
 #include "base/file.h"
 #include "base/text.h"
+#include "device/worker.h"
 #include "model/model.h"
 
 fwplan_status answer_presets(inquiry *work, fwplan_error *error)
@@ -38,71 +39,18 @@ fwplan_status answer_presets(inquiry *work, fwplan_error *error)
     return FWPLAN_OK;
 }
 
-typedef struct heading {
-    const char *key, *label;
-} heading;
-
-static void label_row(node *row, const heading *headings)
+/* Why a device plugin that loaded has no device to show. */
+static const char *silence_of(arena *memory, const worker *asked)
 {
-    for (; headings->key; headings++)
-        shown((node *)node_at(row, headings->key), headings->label, NULL);
+    if (asked->plugin.status != PLUGIN_LOADED || !asked->outcome)
+        return asked->plugin.reason;
+    return arena_printf(memory, "%s: %s",
+                        asked->outcome == FWPLAN_NOT_FOUND ? "it sees no device" : "it failed",
+                        asked->why.message);
 }
 
-fwplan_status answer_devices(inquiry *work, fwplan_error *error)
-{
-    static const heading of_local[] = {{"id", "Device"},
-                                       {"name", "name"},
-                                       {"memory_bytes", "memory"},
-                                       {"free_bytes", "free"},
-                                       {"compute_units", "units"},
-                                       {"compute_dtype", "type"},
-                                       {0}};
-    static const heading of_catalogue[] = {{"id", "Device"},
-                                           {"memory_bytes", ""},
-                                           {"compute_dtype", "type"},
-                                           {"peak_tflops", "TFLOPS"},
-                                           {"bandwidth_gbps", "GB/s"},
-                                           {"usd_per_hour", "USD an hour"},
-                                           {"price_date", "priced on"},
-                                           {0}};
-    const bool wants_catalogue = core_value(work->memory, work->job, OPTION_CATALOG).count;
-    const list *devices = wants_catalogue ? catalogue(&work->devices) : NULL;
-    const fwplan_status status =
-        devices ? FWPLAN_OK : local_devices(&work->devices, &devices, error);
-    if (status)
-        return status;
-    node *rows = shown(put_list(work->root, "devices"), "", NULL);
-    list notes = {0};
-    for (size_t i = 0; i < devices->count; i++) {
-        const device_entry *entry = devices->items[i];
-        node *row = put_object(rows, NULL);
-        describe_device(row, entry);
-        label_row(row, wants_catalogue ? of_catalogue : of_local);
-        if (work->report->is_detailed && (entry->note || entry->source))
-            list_add(work->memory, &notes,
-                     arena_printf(work->memory, "%s: %s%sSources: %s", entry->device.id,
-                                  entry->note ? entry->note : "", entry->note ? " " : "",
-                                  entry->source ? entry->source : "none"));
-    }
-    put_texts(work->root, "notes", &notes);
-    if (devices->count == 0)
-        list_add(work->memory, &work->warnings,
-                 wants_catalogue ? "No data directory has a device file."
-                                 : "No device plugin sees a device; fwplan plugins says why.");
-    return FWPLAN_OK;
-}
-
-static const char *reason_of(arena *memory, const plugin *listed)
-{
-    list seen = {0};
-    fwplan_error why;
-    if (listed->status == PLUGIN_LOADED && listed->file->kind == FWPLAN_PLUGIN_DEVICE &&
-        ask_device_plugin(memory, listed, &seen, &why))
-        return arena_printf(memory, "it sees no device: %s", why.message);
-    return listed->reason;
-}
-
-static void list_plugin(inquiry *work, const plugin *listed, node *rows, list *notes)
+static void list_plugin(inquiry *work, const plugin *listed, const char *reason, node *rows,
+                        list *notes)
 {
     static const char *const statuses[] = {[PLUGIN_LOADED] = "loaded",
                                            [PLUGIN_DISABLED] = "disabled",
@@ -110,7 +58,7 @@ static void list_plugin(inquiry *work, const plugin *listed, node *rows, list *n
                                            [PLUGIN_REFUSED] = "refused"};
     arena *memory = work->memory;
     const plugin_file *file = listed->file;
-    const char *reason = reason_of(memory, listed);
+
     node *row = put_object(rows, NULL);
     shown(put_text(row, "name", file->name), "Plugin", NULL);
     shown(put_text(row, "kind", plugin_kind_name(file->kind)), "kind", NULL);
@@ -120,31 +68,38 @@ static void list_plugin(inquiry *work, const plugin *listed, node *rows, list *n
     shown(put_text(row, "summary", listed->summary), "what for", NULL);
     put_text(row, "path", file->path);
     put_text(row, "reason", reason);
-    if (reason)
+    if (listed->status != PLUGIN_LOADED) {
         list_add(
             memory, notes,
             arena_printf(memory, "%s is %s: %s.", file->path, statuses[listed->status], reason));
-    else
-        list_add_once(memory, notes,
-                      arena_printf(memory, "Loaded from %s", parent_directory(memory, file->path)));
+        return;
+    }
+    list_add_once(memory, notes,
+                  arena_printf(memory, "Loaded from %s", parent_directory(memory, file->path)));
+    if (reason)
+        list_add(memory, notes, arena_printf(memory, "%s: %s.", file->name, reason));
 }
 
 fwplan_status answer_plugins(inquiry *work, fwplan_error *error)
 {
     /* Kind 0 has the files whose names give none. */
-    static const uint32_t kinds[] = {FWPLAN_PLUGIN_DEVICE, FWPLAN_PLUGIN_ESTIMATOR,
-                                     FWPLAN_PLUGIN_SOURCE, 0};
+    static const uint32_t kinds[] = {FWPLAN_PLUGIN_ESTIMATOR, FWPLAN_PLUGIN_SOURCE, 0};
     const fwplan_session *session = work->session;
     node *rows = shown(put_list(work->root, "plugins"), "", NULL);
-    list notes = {0};
-    fwplan_status status = FWPLAN_OK;
+    list notes = {0}, workers;
+    fwplan_status status = start_workers(work->memory, &session->host, NULL, &workers, error);
+    stop_workers(&workers);
+    for (size_t i = 0; !status && i < workers.count; i++)
+        list_plugin(work, workers.items[i], silence_of(work->memory, workers.items[i]), rows,
+                    &notes);
     for (size_t k = 0; !status && k < COUNT_OF(kinds); k++) {
         const bool is_open = kinds[k] == FWPLAN_PLUGIN_ESTIMATOR;
         list plugins = session->estimators;
         if (!is_open)
             status = load_plugins(work->memory, &session->host, kinds[k], &plugins, error);
         for (size_t i = 0; !status && i < plugins.count; i++)
-            list_plugin(work, plugins.items[i], rows, &notes);
+            list_plugin(work, plugins.items[i], ((const plugin *)plugins.items[i])->reason, rows,
+                        &notes);
         if (!is_open)
             unload_plugins(&plugins);
     }

@@ -15,10 +15,11 @@ static fwplan_status refuse_task(inquiry *work, const char *name, fwplan_error *
 }
 
 /* In the session's order, whatever the order that they were named in. */
-static fwplan_status select_tasks(inquiry *work, list *selected, bool *wants_all,
-                                  fwplan_error *error)
+fwplan_status select_tasks(inquiry *work, list *selected, bool *wants_all, fwplan_error *error)
 {
     const list *tasks = &work->session->tasks;
+    if (session_need_tasks(work->session, error))
+        return FWPLAN_BAD_INPUT;
     if (tasks->count == 0) {
         fwplan_fail(error, FWPLAN_FAILED, "no estimator plugin loaded, so nothing can be planned");
         fwplan_hint(error, "%s",
@@ -51,7 +52,7 @@ static list tasks_declaring(arena *memory, const list *tasks, const char *option
 }
 
 /* A standing default, or a key in another task's section, is no request for this plan. */
-static fwplan_status refuse_unused(inquiry *work, const list *selected, fwplan_error *error)
+fwplan_status refuse_unused(inquiry *work, const list *selected, fwplan_error *error)
 {
     arena *memory = work->memory;
     for (size_t i = 0; i < work->job->assignments.count; i++) {
@@ -119,8 +120,7 @@ fwplan_status answer_plan(inquiry *work, fwplan_error *error)
     work->report->kind = REPORT_PLAN;
     warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
     fwplan_status status;
-    if ((status = session_need_tasks(work->session, error)) ||
-        (status = select_tasks(work, &selected, &wants_all, error)) ||
+    if ((status = select_tasks(work, &selected, &wants_all, error)) ||
         (status = refuse_unused(work, &selected, error)) || (status = load_model(work, error)))
         return status;
 

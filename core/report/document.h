@@ -74,7 +74,10 @@ void view_sentences(document *to, const char *heading, tone color, const node *s
 /* view_plan.c */
 void view_plan(document *to, const node *root);
 
-/* "8.03 B parameters, 32 layers" */
+/* A setting's label is its flag, ready to be pasted. */
+void view_settings(document *to, const node *settings);
+
+/* "llama-3.1-8b: 8.03 B parameters" */
 const char *model_in_words(arena *memory, const node *model);
 
 /* render.c */

@@ -14,7 +14,13 @@ static void lay_out(document *page, const fwplan_report *report)
         add_block(page, BLOCK_TITLE, TONE_STRONG, model_in_words(page->memory, model));
         view_figures(page, "Model", model, NULL);
     }
+    if (report->kind == REPORT_TUNE) {
+        add_block(page, BLOCK_TITLE, TONE_STRONG, text_at(root, "tune.summary"));
+        view_figures(page, "Result", node_at(root, "tune"), NULL);
+    }
     view_lists(page, root);
+    EACH_CHILD(of_task, node_at(root, "settings"))
+        view_settings(page, of_task);
     view_sentences(page, "Notes", TONE_STRONG, node_at(root, "notes"));
     view_sentences(page, "Warnings", TONE_WARNING, node_at(root, "warnings"));
     view_sentences(page, "Assumptions", TONE_STRONG, node_at(root, "assumptions"));

@@ -41,6 +41,7 @@ typedef struct node {
 typedef enum report_kind {
     REPORT_PLAN,
     REPORT_MODEL,
+    REPORT_TUNE,
     REPORT_LISTING /* labelled lists, each shown as a table */
 } report_kind;
 
@@ -49,6 +50,7 @@ struct fwplan_report {
     report_kind kind;
     bool is_detailed;
     node root;
+    const char *device_file;
     list warnings; /* as fwplan_report_warning gives them */
 };
 

@@ -83,6 +83,9 @@ void view_figures(document *to, const char *title, const node *parent, const nod
     list figures = {0};
     collect(to, parent, skipped, NODE_VALUE, &figures);
     block *table = NULL;
+    bool has_bases = false;
+    for (size_t i = 0; i < figures.count; i++)
+        has_bases |= ((const node *)figures.items[i])->basis != 0;
     for (size_t i = 0; i < figures.count; i++) {
         const node *figure = figures.items[i];
         if (!is_known(figure) && !to->is_detailed)
@@ -91,7 +94,7 @@ void view_figures(document *to, const char *title, const node *parent, const nod
             table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
             add_column(to, table, COLUMN_WORDS, title);
             add_column(to, table, COLUMN_NUMBER, "");
-            add_column(to, table, COLUMN_WORDS, "basis");
+            add_column(to, table, COLUMN_WORDS, has_bases ? "basis" : "");
         }
         add_cell(to, table, TONE_PLAIN, figure->label);
         add_cell(to, table, TONE_PLAIN, figure_in_words(to->memory, figure));

@@ -141,8 +141,7 @@ static void view_ledger(document *to, const node *task, const node *device)
     add_cell(to, table, TONE_PLAIN, text_at(device, "memory_basis"));
 }
 
-/* A setting's label is its flag, ready to be pasted. */
-static void view_settings(document *to, const node *settings)
+void view_settings(document *to, const node *settings)
 {
     buffer flags = {.memory = to->memory};
     EACH_CHILD(setting, settings)

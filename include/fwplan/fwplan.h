@@ -24,11 +24,14 @@ typedef struct fwplan_setup {
     const char *const *plugin_dirs; /* ahead of the defaults; ends in a null; or null */
     const char *config_file;        /* in place of the user's fwplan.ini; or null */
 
-    /* What plugins log, from any thread; or null. */
+    /* What plugins log, and the progress of tuning under the name "tune"; or null. */
     void (*log)(void *user, fwplan_log_level level, const char *plugin, const char *message);
     void *log_user;
+
+    /* Device plugins run in child processes. This bounds each wait for one; 0 for 30. */
+    double plugin_timeout_seconds;
 } fwplan_setup;
-#define FWPLAN_SETUP_SIZE FWPLAN_END_OF(fwplan_setup, log_user)
+#define FWPLAN_SETUP_SIZE FWPLAN_END_OF(fwplan_setup, plugin_timeout_seconds)
 
 /* `setup` may be null. Free a session's jobs before closing it. */
 FWPLAN_EXPORT fwplan_status fwplan_open(const fwplan_setup *setup, fwplan_session **session,
@@ -53,8 +56,8 @@ FWPLAN_EXPORT fwplan_status fwplan_job_read(fwplan_job *job, const char *path, f
 /* The text that was given for all tasks, from any source; or null. */
 FWPLAN_EXPORT const char *fwplan_job_get(const fwplan_job *job, const char *name);
 
-/* Each of these makes a report for the caller to free, and leaves null on failure. The one
- * exception: with "require-fit", a plan that does not fit is FWPLAN_NOTHING_FITS and a report. */
+/* Each of these makes a report for the caller to free, and leaves null on failure. But
+ * with "require-fit", a plan that does not fit is FWPLAN_NOTHING_FITS and a report. */
 FWPLAN_EXPORT fwplan_status fwplan_plan(const fwplan_job *job, fwplan_report **report,
                                         fwplan_error *error);
 FWPLAN_EXPORT fwplan_status fwplan_describe_model(const fwplan_job *job, fwplan_report **report,
@@ -65,6 +68,12 @@ FWPLAN_EXPORT fwplan_status fwplan_list_plugins(const fwplan_job *job, fwplan_re
                                                 fwplan_error *error);
 FWPLAN_EXPORT fwplan_status fwplan_list_options(const fwplan_job *job, fwplan_report **report,
                                                 fwplan_error *error);
+
+/* `words` is a command and its arguments, ending in a null; or null to probe with the model. If no
+ * batch fits, this too is FWPLAN_NOTHING_FITS and a report. */
+FWPLAN_EXPORT fwplan_status fwplan_tune(const fwplan_job *job, const char *const *words,
+                                        fwplan_report **report, fwplan_error *error);
+
 FWPLAN_EXPORT void fwplan_report_free(fwplan_report *report);
 
 /* Look up a JSON path such as "finetune.max_micro_batch" or "pretrain.ranks.0.total_bytes".
@@ -75,6 +84,9 @@ FWPLAN_EXPORT bool fwplan_report_count(const fwplan_report *report, const char *
 FWPLAN_EXPORT bool fwplan_report_number(const fwplan_report *report, const char *path,
                                         double *number);
 FWPLAN_EXPORT const char *fwplan_report_text(const fwplan_report *report, const char *path);
+
+/* For a list of this machine's devices or of one device, the first as a device file; else null. */
+FWPLAN_EXPORT const char *fwplan_report_device_file(const fwplan_report *report);
 
 /* The warning at `index`, fit for a terminal; null past the last. */
 FWPLAN_EXPORT const char *fwplan_report_warning(const fwplan_report *report, size_t index);

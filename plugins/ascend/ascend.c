@@ -6,11 +6,12 @@
 
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(aclInit)                                                                                     \
-    X(aclFinalize) X(aclrtGetDeviceCount) X(aclrtSetDevice) X(aclrtResetDevice) X(aclrtGetSocName) \
-        X(aclrtGetMemInfo) X(aclrtMalloc) X(aclrtFree) X(aclrtMemset) X(aclrtMemcpy)               \
-            X(aclrtSynchronizeDevice)
+#define FUNCTIONS(X)                                                                           \
+    X(aclInit)                                                                                 \
+    X(aclFinalize)                                                                             \
+    X(aclrtGetDeviceCount)                                                                     \
+    X(aclrtSetDevice) X(aclrtResetDevice) X(aclrtGetSocName) X(aclrtGetMemInfo) X(aclrtMalloc) \
+        X(aclrtFree) X(aclrtMemset) X(aclrtMemcpy) X(aclrtSynchronizeDevice)
 
 typedef struct ascend {
     driver base;

@@ -11,11 +11,13 @@ enum {
     MOST_DEVICES = 64
 };
 
-#define OPENCL_FUNCTIONS(X)                                                                      \
-    X(clGetPlatformIDs)                                                                          \
-    X(clGetDeviceIDs) X(clGetDeviceInfo) X(clCreateContext) X(clReleaseContext)                  \
-        X(clCreateCommandQueue) X(clReleaseCommandQueue) X(clCreateBuffer) X(clReleaseMemObject) \
-            X(clEnqueueFillBuffer) X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) X(clFinish)
+#define OPENCL_FUNCTIONS(X)                                                                    \
+    X(clGetPlatformIDs)                                                                        \
+    X(clGetDeviceIDs)                                                                          \
+    X(clGetDeviceInfo)                                                                         \
+    X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) X(clReleaseCommandQueue)    \
+        X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueFillBuffer) X(clEnqueueWriteBuffer) \
+            X(clEnqueueCopyBuffer) X(clFinish)
 
 typedef struct opencl {
     driver base;

@@ -1,0 +1,42 @@
+/* A command that runs under fwplan-worker's supervision. */
+#ifndef CORE_DEVICE_PROCESS_H
+#define CORE_DEVICE_PROCESS_H
+
+#include "host/config.h"
+#include "worker/protocol.h"
+
+#include <sys/types.h>
+
+typedef struct process {
+    pid_t supervisor; /* 0 once it has been stopped */
+    int lifeline;
+    int output;
+    bool has_ended;
+    end_report end;
+    size_t printed_bytes;
+    char tail[2048]; /* of what it printed; ends in a NUL */
+} process;
+
+/* Its standard input is empty, and its standard error is kept. With a `plugin_socket` other than
+ * -1, that is its PLUGIN_FD and its standard output is kept too. A command that cannot be run is
+ * FWPLAN_BAD_INPUT. */
+fwplan_status process_start(arena *memory, const config *settings, const char *const *command,
+                            int plugin_socket, process *started, fwplan_error *error);
+
+/* Waits at most `seconds` for it to print, to end, or for `other` (or -1) to be readable. Returns
+ * whether `other` is. */
+bool process_wait(process *running, int other, double seconds);
+
+/* Ends all that still runs, and waits at most `seconds` for the system to be done with it. */
+void process_stop(process *running, double seconds);
+
+/* "exit status 1", or "signal 11 (Segmentation fault)"; null if it succeeded. */
+const char *process_failure(arena *memory, const process *ended);
+
+/* Both ends close on exec. Returns 0, or sets errno. */
+int open_socket_pair(int *ends);
+
+const char *worker_program(arena *memory, const config *settings);
+double seconds_now(void);
+
+#endif

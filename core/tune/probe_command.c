@@ -1,0 +1,166 @@
+/* Runs the user's own command, and watches what its whole tree of processes holds of the device. */
+#include "tune/tune.h"
+
+#include "base/number.h"
+#include "base/process_tree.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    MOST_PROCESSES = 4096
+};
+
+/* A thread can touch a few GB a second, so between looks it takes a few MB of the host's reserve.
+ */
+static const double look_seconds = 0.002;
+
+/* The system may need a while to take back a hundred GB, and the next probe needs them. */
+static const double ending_seconds = 30;
+
+typedef struct watch {
+    tuner *run;
+    probe *result;
+    process child;
+    uint64_t free_before;
+    bool has_own_reading;  /* the device has told of one of its processes */
+    uint64_t largest_drop; /* in the device's free memory */
+    pid_t tree[MOST_PROCESSES];
+    size_t tree_size;
+    double next_listing;
+} watch;
+
+static const char *filled_in(arena *memory, const char *word, uint64_t batch, uint64_t steps)
+{
+    buffer filled = {.memory = memory};
+    while (*word) {
+        const bool is_batch = starts_with(word, "{batch}");
+        if (is_batch || starts_with(word, "{steps}")) {
+            buffer_printf(&filled, "%" PRIu64, is_batch ? batch : steps);
+            word = strchr(word, '}') + 1;
+        } else {
+            buffer_append(&filled, word++, 1);
+        }
+    }
+    return buffer_text(&filled);
+}
+
+/* Zeros where the device does not say. Only losing the worker is a failure. */
+static fwplan_status read_usage(tuner *run, pid_t pid, fwplan_usage *usage, fwplan_error *error)
+{
+    message exchange = {.kind = REQUEST_USAGE, .number = (uint64_t)pid};
+    *usage = ask_device(run, &exchange, error) ? (fwplan_usage){0} : exchange.usage;
+    return run->worker.is_lost ? FWPLAN_FAILED : FWPLAN_OK;
+}
+
+/* Listing reads all of /proc, so on a busy machine it is held to a tenth of the time. */
+static void list_tree(watch *at)
+{
+    const double start = seconds_now();
+    if (start < at->next_listing)
+        return;
+    at->tree_size = list_descendants(at->child.supervisor, at->tree, MOST_PROCESSES);
+    at->next_listing = start + 10 * (seconds_now() - start);
+}
+
+static bool is_host_exhausted(const fwplan_device *device, uint64_t free_bytes)
+{
+    return device->flags & FWPLAN_DEVICE_UNIFIED && free_bytes &&
+           free_bytes < fwplan_host_reserve(device->memory_bytes);
+}
+
+static fwplan_status look(watch *at, fwplan_error *error)
+{
+    probe *result = at->result;
+    fwplan_usage usage;
+    fwplan_status status = read_usage(at->run, 0, &usage, error);
+    if (usage.free_bytes && at->free_before > usage.free_bytes)
+        at->largest_drop = fwplan_max(at->largest_drop, at->free_before - usage.free_bytes);
+    if (is_host_exhausted(&at->run->device->device, usage.free_bytes)) {
+        result->has_failed = true;
+        result->reason = "out of memory: stopped before the host had none left";
+        return status;
+    }
+    list_tree(at);
+    uint64_t reserved = 0, in_use = 0, single_peak = 0;
+    for (size_t i = 0; !status && i < at->tree_size; i++) {
+        status = read_usage(at->run, at->tree[i], &usage, error);
+        reserved = fwplan_add(reserved, usage.reserved_bytes);
+        in_use = fwplan_add(in_use, usage.in_use_bytes);
+        single_peak = fwplan_max(single_peak, usage.peak_bytes);
+    }
+    at->has_own_reading |= reserved || in_use || single_peak;
+    result->reserved_bytes = fwplan_max(result->reserved_bytes, fwplan_max(reserved, single_peak));
+    result->in_use_bytes = fwplan_max(result->in_use_bytes, in_use);
+    return status;
+}
+
+/* Once it is over the target the answer is known, and going on would only take more. */
+static fwplan_status watch_until_decided(watch *at, fwplan_error *error)
+{
+    const tuner *run = at->run;
+    probe *result = at->result;
+    const double deadline = seconds_now() + run->timeout_seconds;
+    fwplan_status status = FWPLAN_OK;
+    while (!at->child.has_ended && !(status = look(at, error)) && !result->has_failed) {
+        if (peak_of(result) > run->target_bytes) {
+            result->reason = "stopped on passing the target";
+            break;
+        }
+        if (seconds_now() > deadline) {
+            result->has_failed = true;
+            result->reason = arena_printf(run->work->memory, "timed out after %s s",
+                                          exact_real(run->work->memory, run->timeout_seconds));
+            break;
+        }
+        for (const double next = seconds_now() + look_seconds;
+             !at->child.has_ended && seconds_now() < next;)
+            process_wait(&at->child, -1, next - seconds_now());
+    }
+    return status;
+}
+
+static void conclude(const watch *at, bool ended_by_itself)
+{
+    arena *memory = at->run->work->memory;
+    probe *result = at->result;
+    if (at->run->device->device.type == FWPLAN_DEVICE_CPU) {
+        /* The kernel's own high-water mark has the peaks that fell between two looks. */
+        result->reserved_bytes = fwplan_max(result->reserved_bytes, at->child.end.peak_bytes);
+    } else if (!at->has_own_reading && at->largest_drop) {
+        result->reserved_bytes = result->in_use_bytes = at->largest_drop;
+        list_add_once(
+            memory, &at->run->work->warnings,
+            "The driver does not say what the command's processes hold, so a probe's peak is the "
+            "fall in the device's free memory, whoever caused it.");
+    }
+    const char *failure = ended_by_itself ? process_failure(memory, &at->child) : NULL;
+    if (failure) {
+        result->has_failed = true;
+        result->reason = failure;
+    }
+    if (result->has_failed && *at->child.tail)
+        result->stderr_tail = arena_copy(memory, at->child.tail);
+}
+
+fwplan_status probe_by_command(tuner *run, probe *result, fwplan_error *error)
+{
+    arena *memory = run->work->memory;
+    list words = {0};
+    for (const char *const *word = run->command; *word; word++)
+        list_add(memory, &words, filled_in(memory, *word, result->batch, run->steps));
+    watch at = {.run = run, .result = result};
+    fwplan_usage before;
+    fwplan_status status;
+    if ((status = read_usage(run, 0, &before, error)) ||
+        (status = process_start(memory, &run->work->session->host.settings, list_texts(&words), -1,
+                                &at.child, error)))
+        return status;
+    at.free_before = before.free_bytes;
+    status = watch_until_decided(&at, error);
+    const bool ended_by_itself = at.child.has_ended;
+    process_stop(&at.child, ending_seconds);
+    conclude(&at, ended_by_itself);
+    return status;
+}

@@ -1,0 +1,73 @@
+/* The rule: double the batch until one does not fit, then bisect. */
+#include "tune/tune.h"
+
+#include "base/number.h"
+#include "base/text.h"
+
+#include <inttypes.h>
+
+const char *probe_status_name(probe_status status)
+{
+    static const char *const names[] = {
+        [PROBE_FIT] = "fit", [PROBE_OVER_TARGET] = "over_target", [PROBE_FAILED] = "probe_failed"};
+    return names[status];
+}
+
+const char *probe_in_words(arena *memory, const probe *tried)
+{
+    buffer words = {.memory = memory};
+    const uint64_t peak = peak_of(tried);
+    buffer_printf(&words, "batch %" PRIu64 ": %s", tried->batch, probe_status_name(tried->status));
+    if (peak)
+        buffer_join(&words, ", ", in_bytes(memory, peak));
+    if (tried->reason)
+        buffer_printf(&words, " (%s)", tried->reason);
+    return buffer_text(&words);
+}
+
+fwplan_status ask_device(tuner *run, message *exchange, fwplan_error *error)
+{
+    exchange->index = run->device->index;
+    const fwplan_status status = worker_call(&run->worker, exchange, error);
+    if (run->worker.is_lost || status == FWPLAN_UNSUPPORTED)
+        error_prefix(error, arena_printf(run->work->memory, "the device plugin %s failed: ",
+                                         run->device->device.backend));
+    return status;
+}
+
+static fwplan_status try_one(tuner *run, prober try_batch, uint64_t batch, bool *fits,
+                             fwplan_error *error)
+{
+    arena *memory = run->work->memory;
+    probe *result = LIST_NEW(memory, &run->probes, probe);
+    if (!result)
+        return out_of_memory(error);
+    result->batch = batch;
+    const fwplan_status status = try_batch(run, result, error);
+    if (status)
+        return status;
+    const uint64_t peak = peak_of(result);
+    if (!peak && !result->reason)
+        result->reason = "no reading of its memory could be had";
+    *fits = !result->has_failed && peak && peak <= run->target_bytes;
+    result->status = result->has_failed ? PROBE_FAILED : *fits ? PROBE_FIT : PROBE_OVER_TARGET;
+    host_log(&run->work->session->host, FWPLAN_LOG_PROGRESS, "tune",
+             probe_in_words(memory, result));
+    return FWPLAN_OK;
+}
+
+fwplan_status search_batches(tuner *run, prober try_batch, uint64_t *best, fwplan_error *error)
+{
+    uint64_t failed = 0;
+    *best = 0;
+    while (failed ? run->bisects && *best && failed - *best > 1 : *best < run->max_batch) {
+        const uint64_t doubled = *best ? fwplan_min(2 * *best, run->max_batch) : run->min_batch;
+        const uint64_t batch = failed ? *best + (failed - *best) / 2 : doubled;
+        bool fits = false;
+        const fwplan_status status = try_one(run, try_batch, batch, &fits, error);
+        if (status)
+            return status;
+        *(fits ? best : &failed) = batch;
+    }
+    return FWPLAN_OK;
+}

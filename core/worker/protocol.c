@@ -1,0 +1,26 @@
+#include "worker/protocol.h"
+
+#include <errno.h>
+#include <sys/socket.h>
+
+bool send_all(int socket, const void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        const ssize_t sent = send(socket, (const char *)bytes + done, length - done, MSG_NOSIGNAL);
+        if (sent < 0 && errno != EINTR)
+            return false;
+        done += sent > 0 ? (size_t)sent : 0;
+    }
+    return true;
+}
+
+bool receive_all(int socket, void *bytes, size_t length)
+{
+    for (size_t done = 0; done < length;) {
+        const ssize_t got = recv(socket, (char *)bytes + done, length - done, 0);
+        if (got == 0 || (got < 0 && errno != EINTR))
+            return false;
+        done += got > 0 ? (size_t)got : 0;
+    }
+    return true;
+}

@@ -8,6 +8,8 @@ endfunction()
 
 add_test_plugin(estimator carbon carbon.c)
 add_test_plugin(device acme acme_device.c)
+add_test_plugin(device unruly unruly_device.c)
+add_test_plugin(device unruly_too unruly_device.c)
 add_test_plugin(source shelf shelf_source.c)
 
 function(add_variant name)
@@ -45,6 +47,9 @@ add_variant(extra_term TASK="serve" PROVIDES="ledger.extra" TYPE=FWPLAN_BYTES
 add_variant(new_task TASK="distil")
 add_variant(senseless TASK="distil" PREPARE_STATUS=FWPLAN_UNSUPPORTED)
 
+add_subdirectory(fakes)
+add_executable(hog support/hog.c)
+
 add_library(test_support STATIC support/support.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
@@ -66,10 +71,16 @@ endforeach()
 foreach(name library properties)
     add_suite(${name} fwplan Threads::Threads)
 endforeach()
-foreach(name abi accuracy composition configs cpu devices finetune install jobs names output plugins
-             pretrain report serve)
+foreach(name abi accuracy composition configs cpu devices finetune install isolation jobs names
+             output plugins pocl pretrain report serve tune vendors)
     add_suite(${name})
 endforeach()
+add_suite(pool ${CMAKE_DL_LIBS})
+if(EXISTS "${CUDA_INCLUDE_DIR}/cublas_api.h")
+    target_compile_definitions(test_vendors PRIVATE HAS_CUBLAS=true)
+else()
+    target_compile_definitions(test_vendors PRIVATE HAS_CUBLAS=false)
+endif()
 
 add_executable(bench_cold_plan bench/cold_plan.c)
 target_compile_definitions(bench_cold_plan PRIVATE PROGRAM="$<TARGET_FILE:fwplan_cli>")

@@ -4,6 +4,7 @@
 #include <fwplan/estimator.h>
 #include <fwplan/source.h>
 
+#include <glob.h>
 #include <stdalign.h>
 
 #define ASSERT_WHOLE(type, size) \
@@ -62,16 +63,15 @@ TEST(the_library_exports_its_header_and_nothing_else)
 
 TEST(a_bundled_plugin_exports_one_symbol_and_needs_none_of_the_core)
 {
-    static const char *const files[] = {
-        LIBRARY_DIR "/fwplan/device-cpu.so", LIBRARY_DIR "/fwplan/estimator-dense.so",
-        LIBRARY_DIR "/fwplan/estimator-kv_cache.so", LIBRARY_DIR "/fwplan/estimator-lora.so",
-        LIBRARY_DIR "/fwplan/estimator-pipeline.so"};
-    EACH(file, files) {
+    glob_t files;
+    assert_int_equal(glob(LIBRARY_DIR "/fwplan/*.so", 0, NULL, &files), 0);
+    for (char **file = files.gl_pathv; *file; file++) {
         must(EXPORTS, *file);
         assert_string_equal(ran.out, "fwplan_plugin_entry\n");
         must("nm -D --undefined-only '%s'", *file);
         assert_lacks(ran.out, "fwplan");
     }
+    globfree(&files);
 }
 
 int main(void)

@@ -16,7 +16,7 @@ static void describe_machine(const char *groups, const char *mounts)
     write_file("m/proc/self/cgroup", groups);
     write_file("m/proc/self/mountinfo", mounts);
     write_file("c.ini", "[plugin.cpu]\nroot = m\n");
-    plan("devices --config c.ini");
+    plan("devices --device cpu:0 --config c.ini");
 }
 
 static void assert_memory_gib(uint64_t total, uint64_t spare)
@@ -29,7 +29,7 @@ TEST(this_machine_is_described_within_its_affinity)
 {
     cpu_set_t before, one;
     assert_int_equal(sched_getaffinity(0, sizeof before, &before), 0);
-    plan("devices");
+    plan("devices --device cpu:0");
     assert_string_equal(text_of("devices.0.id"), "cpu:0");
     assert_string_equal(text_of("devices.0.compute_dtype"), "fp32");
     assert_in_range(count_of("devices.0.compute_units"), 1, (uint64_t)CPU_COUNT(&before));
@@ -39,7 +39,7 @@ TEST(this_machine_is_described_within_its_affinity)
     CPU_ZERO(&one);
     CPU_SET((size_t)sched_getcpu(), &one);
     assert_int_equal(sched_setaffinity(0, sizeof one, &one), 0);
-    plan("devices");
+    plan("devices --device cpu:0");
     sched_setaffinity(0, sizeof before, &before);
     assert_int_equal(count_of("devices.0.compute_units"), 1);
 }

@@ -2,7 +2,7 @@
 #include "support/support.h"
 
 #define SERVE "llama-3.1-8b --task serve"
-#define ACME " --plugins-dir \"$TEST_PLUGINS/acme\""
+#define ACME " --plugins-dir \"$TEST_PLUGINS/acme\"" ONLY
 
 TEST(a_device_is_found_as_people_name_it)
 {
@@ -33,7 +33,8 @@ TEST(a_name_that_is_unsure_gets_the_nearest_and_no_guess)
     assert_refused(SERVE " --device 'a100 pcie'", "did you mean a100-pcie-40gb or a100-pcie-80gb?");
     assert_refused(SERVE " --device rtx-4099", "rtx-4090");
     assert_refused(SERVE " --device '?'", "is not in the catalogue");
-    assert_refused(SERVE " --device cuda:7", "use cpu:0 or");
+    assert_refused(SERVE " --device cpu:7", "use cpu:0 or");
+    assert_refused(SERVE " --device tpu:0", "no device plugin has that name");
 }
 
 TEST(every_entry_has_a_source_and_every_price_a_date_and_each_is_found_by_its_name)
@@ -110,18 +111,20 @@ TEST(flags_override_the_device)
 
 TEST(auto_takes_the_accelerator_with_the_most_free_memory)
 {
+    pick_plugins("cpu");
     plan(SERVE ACME);
     assert_string_equal(text_of("device.id"), "acme:1");
     assert_int_equal(count_of("serve.available_bytes"), 40 * FWPLAN_GIB);
     plan(SERVE " --device acme:0" ACME);
     assert_false(is_true("serve.fits"));
-    plan(SERVE);
+    plan(SERVE ONLY);
     assert_string_equal(text_of("device.id"), "cpu:0");
     assert_has(dump_of("warnings"), "this plan is for the CPU");
 }
 
 TEST(a_catalogue_device_opens_no_driver)
 {
+    pick_plugins("cpu");
     plan("llama-3.1-70b --device 4090" ACME);
     assert_string_equal(ran.err, "");
     plan("devices" ACME);
@@ -130,6 +133,7 @@ TEST(a_catalogue_device_opens_no_driver)
 
 TEST(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning)
 {
+    pick_plugins("cpu");
     write_file("c.ini", "[plugin.acme]\nmode = absent\n");
     plan("devices --config c.ini" ACME);
     assert_int_equal(length_of("devices"), 1);
@@ -142,7 +146,7 @@ TEST(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning)
     write_file("c.ini", "[plugin.acme]\nmode = nonsense\n");
     plan("devices --config c.ini" ACME);
     assert_int_equal(length_of("devices"), 1);
-    assert_has(dump_of("warnings"), "a sound size");
+    assert_has(dump_of("warnings"), "sound figures");
 }
 
 int main(void)

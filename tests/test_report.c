@@ -50,7 +50,8 @@ TEST(every_report_fits_80_columns)
         "devices",
         "devices --catalog --explain",
         "plugins --plugins-dir \"$TEST_PLUGINS/duplicate\"",
-        "--help"};
+        "--help",
+        "tune llama-3.2-1b --device h100 --task pretrain --gpus 2 --global-batch 12"};
     EACH(line, lines) {
         must("fwplan %s", *line);
         assert_narrow(80);

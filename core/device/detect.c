@@ -99,10 +99,11 @@ fwplan_status local_devices(device_finder *finder, const char *only, list *devic
     stop_workers(&workers);
     for (size_t i = 0; !status && i < workers.count; i++) {
         const worker *each = workers.items[i];
-        if (each->plugin.status == PLUGIN_LOADED && each->outcome == FWPLAN_FAILED)
+        const char *fault = each->outcome == FWPLAN_FAILED ? each->why.message : each->skipped;
+        if (each->plugin.status == PLUGIN_LOADED && fault)
             list_add_once(memory, finder->warnings,
                           arena_printf(memory, "The device plugin %s failed: %s.",
-                                       each->plugin.file->name, each->why.message));
+                                       each->plugin.file->name, fault));
         if (only && each->plugin.status != PLUGIN_SHADOWED)
             finder->absence = each->plugin.reason ? each->plugin.reason : each->why.message;
         for (size_t d = 0; d < each->devices.count; d++)

@@ -9,7 +9,6 @@
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
 
 #if !defined(__GLIBC__)
@@ -20,13 +19,6 @@ extern char **environ;
 enum {
     SPARE_FD = 10
 };
-
-double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
-}
 
 const char *worker_program(arena *memory, const config *settings)
 {
@@ -95,7 +87,7 @@ fwplan_status process_start(arena *memory, const config *settings, const char *c
     *started = (process){0};
     list words = {0};
     list_add(memory, &words, worker_program(memory, settings));
-    list_add(memory, &words, "supervise");
+    list_add(memory, &words, plugin_socket < 0 ? "probe" : "supervise");
     for (const char *const *word = command; *word; word++)
         list_add(memory, &words, *word);
     if (memory->failed)
@@ -124,6 +116,11 @@ fwplan_status process_start(arena *memory, const config *settings, const char *c
     process_stop(started, 1);
     return fwplan_fail(error, FWPLAN_BAD_INPUT, "cannot run %.200s: %s", command[0],
                        strerror(start.exec_errno));
+}
+
+void process_tell(const process *running, char word)
+{
+    send(running->lifeline, &word, 1, MSG_NOSIGNAL | MSG_DONTWAIT);
 }
 
 static void keep_output(process *running)

@@ -23,6 +23,9 @@ typedef struct process {
 fwplan_status process_start(arena *memory, const config *settings, const char *const *command,
                             int plugin_socket, process *started, fwplan_error *error);
 
+/* LIFELINE_WATCHING or LIFELINE_TERMINATE. */
+void process_tell(const process *running, char word);
+
 /* Waits at most `seconds` for it to print, to end, or for `other` (or -1) to be readable. Returns
  * whether `other` is. */
 bool process_wait(process *running, int other, double seconds);
@@ -37,6 +40,5 @@ const char *process_failure(arena *memory, const process *ended);
 int open_socket_pair(int *ends);
 
 const char *worker_program(arena *memory, const config *settings);
-double seconds_now(void);
 
 #endif

@@ -33,8 +33,13 @@ static bool is_believable(const fwplan_device *device)
 
 static fwplan_status take_device(worker *from, const message *found, int32_t preference)
 {
-    if (from->devices.count == MOST_DEVICES)
+    if (found->index >= MOST_DEVICES || from->devices.count == MOST_DEVICES)
         return worker_give_up(from, "it claims more than 256 devices", &from->why);
+    if (found->status) {
+        from->skipped = arena_printf(from->memory, "its device %u is left out: %s", found->index,
+                                     found->error.message);
+        return FWPLAN_OK;
+    }
     if (!is_believable(&found->device))
         return worker_give_up(
             from, "one of its devices lacks a name, a compute type or sound figures", &from->why);
@@ -74,7 +79,8 @@ static fwplan_status hear_devices(worker *from, int32_t preference, list *logs)
     if (heard.kind != MESSAGE_REPLY)
         return worker_give_up(from, "it sent nonsense", &from->why);
     if (!heard.status && from->devices.count == 0)
-        return fwplan_fail(&from->why, FWPLAN_NOT_FOUND, "it found none");
+        return fwplan_fail(&from->why, from->skipped ? FWPLAN_FAILED : FWPLAN_NOT_FOUND, "%s",
+                           from->skipped ? from->skipped : "it found none");
     return fwplan_fail(&from->why,
                        heard.status == FWPLAN_OK || heard.status == FWPLAN_NOT_FOUND
                            ? (fwplan_status)heard.status
@@ -195,8 +201,11 @@ fwplan_status start_worker_for(arena *memory, const plugin_host *host, const dev
     *started = idle_worker(memory, host, entry->plugin);
     worker_spawn(started);
     const fwplan_status status = hear(started, error);
-    if (status || started->devices.count > entry->index)
+    if (status)
         return status;
+    for (size_t i = 0; i < started->devices.count; i++)
+        if (((const device_entry *)started->devices.items[i])->index == entry->index)
+            return FWPLAN_OK;
     return fwplan_fail(error, FWPLAN_FAILED, "%s is no longer there: %s", entry->device.id,
                        started->plugin.reason ? started->plugin.reason : started->why.message);
 }

@@ -14,10 +14,13 @@ typedef struct worker {
     /* Of listing the devices. FWPLAN_NOT_FOUND says why there are none, and is no fault. */
     fwplan_status outcome;
     fwplan_error why;
+    const char *skipped; /* why a device could not be described, though others may be; or null */
 
     process process;
     int socket;
     double deadline;
+    double renewable_until; /* by a line of progress */
+    list logged;
     bool is_lost; /* it misbehaved, and has been ended */
 } worker;
 
@@ -42,7 +45,7 @@ void worker_spawn(worker *starting);
 /* Waits for the next message that is no log. Logs go to `logs`, or if that is null straight to
  * the user. A failure ends the worker. */
 fwplan_status worker_receive(worker *running, message *received, list *logs, fwplan_error *error);
-void worker_pass_on(const worker *from, const message *log);
+void worker_pass_on(worker *from, const message *log);
 
 /* Ends a worker that misbehaved. Returns FWPLAN_FAILED. */
 fwplan_status worker_give_up(worker *running, const char *reason, fwplan_error *error);

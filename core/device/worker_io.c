@@ -13,7 +13,8 @@
 /* For one answer. A pipe holds 64 KiB, so a worker that stays below that never waits for us. */
 enum {
     MOST_PRINTED_BYTES = 60 * 1024,
-    MOST_LOGS = 32,
+    MOST_LOGS = 256,
+    MEASUREMENT_TIMEOUTS = 10,
     USUAL_TIMEOUT_SECONDS = 30
 };
 
@@ -121,10 +122,15 @@ static fwplan_status receive_one(worker *running, message *received, fwplan_erro
     return FWPLAN_OK;
 }
 
-void worker_pass_on(const worker *from, const message *log)
+/* A plugin is asked for its usage hundreds of times a second, and may complain each time. */
+void worker_pass_on(worker *from, const message *log)
 {
-    host_log(from->plugin.host, (fwplan_log_level)fwplan_min(log->status, FWPLAN_LOG_DEBUG),
-             from->plugin.file->name, log->error.message);
+    const size_t said = from->logged.count;
+    if (said < MOST_LOGS)
+        list_add_once(from->memory, &from->logged, arena_copy(from->memory, log->error.message));
+    if (from->logged.count > said)
+        host_log(from->plugin.host, (fwplan_log_level)fwplan_min(log->status, FWPLAN_LOG_DEBUG),
+                 from->plugin.file->name, log->error.message);
 }
 
 fwplan_status worker_receive(worker *running, message *received, list *logs, fwplan_error *error)
@@ -134,12 +140,12 @@ fwplan_status worker_receive(worker *running, message *received, list *logs, fwp
         if (status || received->kind != MESSAGE_LOG)
             return status;
         message *kept = logs ? LIST_NEW(running->memory, logs, message) : NULL;
-        if (kept) {
+        if (kept)
             *kept = *received;
-        } else {
+        else
             worker_pass_on(running, received);
+        if (received->status == FWPLAN_LOG_PROGRESS && seconds_now() < running->renewable_until)
             running->deadline = seconds_now() + timeout_of(running);
-        }
     }
     return worker_give_up(running, "it floods its log", error);
 }
@@ -149,6 +155,9 @@ fwplan_status worker_call(worker *running, message *exchange, fwplan_error *erro
     if (running->is_lost)
         return fwplan_fail(error, FWPLAN_FAILED, "it has been ended");
     running->deadline = seconds_now() + timeout_of(running);
+    running->renewable_until = exchange->kind == REQUEST_MEASURE
+                                   ? seconds_now() + MEASUREMENT_TIMEOUTS * timeout_of(running)
+                                   : 0;
     running->process.printed_bytes = 0;
     if (!send_all(running->socket, exchange, sizeof *exchange))
         return report_death(running, error);

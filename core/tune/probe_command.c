@@ -6,6 +6,7 @@
 #include "base/text.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <string.h>
 
 enum {
@@ -19,6 +20,16 @@ static const double look_seconds = 0.002;
 /* The system may need a while to take back a hundred GB, and the next probe needs them. */
 static const double ending_seconds = 30;
 
+/* Time to remove shared memory and the like, once a command has been asked to end. */
+static const double grace_seconds = 0.5;
+
+/* One look's sums over the tree. */
+typedef struct reading {
+    uint64_t reserved;
+    uint64_t in_use;
+    uint64_t members; /* the sum of the ids of the processes that were there */
+} reading;
+
 typedef struct watch {
     tuner *run;
     probe *result;
@@ -29,6 +40,8 @@ typedef struct watch {
     pid_t tree[MOST_PROCESSES];
     size_t tree_size;
     double next_listing;
+    reading last;
+    bool has_exhausted_host;
 } watch;
 
 static const char *filled_in(arena *memory, const char *word, uint64_t batch, uint64_t steps)
@@ -70,55 +83,84 @@ static bool is_host_exhausted(const fwplan_device *device, uint64_t free_bytes)
            free_bytes < fwplan_host_reserve(device->memory_bytes);
 }
 
+/* Each process is charged its part of the pages that it shares, and those parts shift while a look
+ * is under way if one forks or ends. So a sum on the host counts once the next look bears it out.
+ */
+static void take_sums(watch *at, reading now)
+{
+    reading sure = now;
+    if (at->run->device->device.type == FWPLAN_DEVICE_CPU) {
+        const bool is_same_tree = now.members == at->last.members;
+        sure.reserved = is_same_tree ? fwplan_min(now.reserved, at->last.reserved) : 0;
+        sure.in_use = is_same_tree ? fwplan_min(now.in_use, at->last.in_use) : 0;
+    }
+    at->last = now;
+    at->result->reserved_bytes = fwplan_max(at->result->reserved_bytes, sure.reserved);
+    at->result->in_use_bytes = fwplan_max(at->result->in_use_bytes, sure.in_use);
+}
+
 static fwplan_status look(watch *at, fwplan_error *error)
 {
-    probe *result = at->result;
     fwplan_usage usage;
     fwplan_status status = read_usage(at->run, 0, &usage, error);
     if (usage.free_bytes && at->free_before > usage.free_bytes)
         at->largest_drop = fwplan_max(at->largest_drop, at->free_before - usage.free_bytes);
-    if (is_host_exhausted(&at->run->device->device, usage.free_bytes)) {
-        result->has_failed = true;
-        result->reason = "out of memory: stopped before the host had none left";
+    at->has_exhausted_host = is_host_exhausted(&at->run->device->device, usage.free_bytes);
+    if (status || at->has_exhausted_host)
         return status;
-    }
+    process_tell(&at->child, LIFELINE_WATCHING);
     list_tree(at);
-    uint64_t reserved = 0, in_use = 0, single_peak = 0;
+    reading now = {0};
     for (size_t i = 0; !status && i < at->tree_size; i++) {
         status = read_usage(at->run, at->tree[i], &usage, error);
-        reserved = fwplan_add(reserved, usage.reserved_bytes);
-        in_use = fwplan_add(in_use, usage.in_use_bytes);
-        single_peak = fwplan_max(single_peak, usage.peak_bytes);
+        process_tell(&at->child, LIFELINE_WATCHING);
+        now.reserved = fwplan_add(now.reserved, usage.reserved_bytes);
+        now.in_use = fwplan_add(now.in_use, usage.in_use_bytes);
+        now.members += usage.size ? (uint64_t)at->tree[i] : 0;
+        at->result->reserved_bytes = fwplan_max(at->result->reserved_bytes, usage.peak_bytes);
     }
-    at->has_own_reading |= reserved || in_use || single_peak;
-    result->reserved_bytes = fwplan_max(result->reserved_bytes, fwplan_max(reserved, single_peak));
-    result->in_use_bytes = fwplan_max(result->in_use_bytes, in_use);
+    at->has_own_reading |= now.reserved || now.in_use;
+    take_sums(at, now);
+    return status;
+}
+
+/* Until it ends, the host runs short, the time is up or it holds more than `most_bytes`. Time in
+ * which fwplan was itself suspended does not count, since the command was too. */
+static fwplan_status watch_for(watch *at, double seconds, uint64_t most_bytes, fwplan_error *error)
+{
+    fwplan_status status = FWPLAN_OK;
+    while (!status && !at->child.has_ended && !at->has_exhausted_host && seconds > 0 &&
+           peak_of(at->result) <= most_bytes) {
+        const double start = seconds_now();
+        status = look(at, error);
+        for (const double next = seconds_now() + look_seconds;
+             !at->child.has_ended && !at->has_exhausted_host && seconds_now() < next;)
+            process_wait(&at->child, -1, next - seconds_now());
+        seconds -= fmin(seconds_now() - start, UNWATCHED_MILLISECONDS / 1000.0);
+    }
     return status;
 }
 
 /* Once it is over the target the answer is known, and going on would only take more. */
-static fwplan_status watch_until_decided(watch *at, fwplan_error *error)
+static fwplan_status watch_until_decided(watch *at, bool *ended_by_itself, fwplan_error *error)
 {
     const tuner *run = at->run;
+    arena *memory = run->work->memory;
     probe *result = at->result;
-    const double deadline = seconds_now() + run->timeout_seconds;
-    fwplan_status status = FWPLAN_OK;
-    while (!at->child.has_ended && !(status = look(at, error)) && !result->has_failed) {
-        if (peak_of(result) > run->target_bytes) {
-            result->reason = "stopped on passing the target";
-            break;
-        }
-        if (seconds_now() > deadline) {
-            result->has_failed = true;
-            result->reason = arena_printf(run->work->memory, "timed out after %s s",
-                                          exact_real(run->work->memory, run->timeout_seconds));
-            break;
-        }
-        for (const double next = seconds_now() + look_seconds;
-             !at->child.has_ended && seconds_now() < next;)
-            process_wait(&at->child, -1, next - seconds_now());
+    const fwplan_status status = watch_for(at, run->timeout_seconds, run->target_bytes, error);
+    *ended_by_itself = at->child.has_ended;
+    if (status || at->child.has_ended)
+        return status;
+    result->has_failed = at->has_exhausted_host || peak_of(result) <= run->target_bytes;
+    if (at->has_exhausted_host) {
+        result->reason = "out of memory: stopped before the host had none left";
+        return FWPLAN_OK;
     }
-    return status;
+    result->reason = result->has_failed ? arena_printf(memory, "timed out after %s s",
+                                                       exact_real(memory, run->timeout_seconds))
+                                        : "stopped on passing the target";
+    process_tell(&at->child, LIFELINE_TERMINATE);
+    return watch_for(at, grace_seconds, UINT64_MAX, error);
 }
 
 static void conclude(const watch *at, bool ended_by_itself)
@@ -135,6 +177,11 @@ static void conclude(const watch *at, bool ended_by_itself)
             "The driver does not say what the command's processes hold, so a probe's peak is the "
             "fall in the device's free memory, whoever caused it.");
     }
+    if (ended_by_itself && at->child.end.left_some_running)
+        list_add_once(
+            memory, &at->run->work->warnings,
+            "The command left processes running, which were ended. If those do the training, "
+            "the peaks are too low: make the command wait for them.");
     const char *failure = ended_by_itself ? process_failure(memory, &at->child) : NULL;
     if (failure) {
         result->has_failed = true;
@@ -158,8 +205,8 @@ fwplan_status probe_by_command(tuner *run, probe *result, fwplan_error *error)
                                 &at.child, error)))
         return status;
     at.free_before = before.free_bytes;
-    status = watch_until_decided(&at, error);
-    const bool ended_by_itself = at.child.has_ended;
+    bool ended_by_itself;
+    status = watch_until_decided(&at, &ended_by_itself, error);
     process_stop(&at.child, ending_seconds);
     conclude(&at, ended_by_itself);
     return status;

@@ -27,8 +27,15 @@ static fwplan_status plan_batch(tuner *run, uint64_t batch, task_run *planned, f
     for (size_t i = 0; i < run->assignments.count; i++)
         list_add(memory, assignments, run->assignments.items[i]);
     pin(run, assignments, "micro-batch", arena_printf(memory, "%" PRIu64, batch));
-    const fwplan_status status = run_task(run->work, run->task, assignments, planned, error);
+    fwplan_status status = run_task(run->work, run->task, assignments, planned, error);
     run_release(planned);
+
+    /* Accumulation is rounded up afterwards, so a batch need not divide the global one. */
+    if (status == FWPLAN_BAD_INPUT && same_name(error->option, "global-batch")) {
+        pin(run, assignments, "global-batch", "auto");
+        status = run_task(run->work, run->task, assignments, planned, error);
+        run_release(planned);
+    }
     if (!status && !planned->has_ledger)
         return fwplan_fail(error, FWPLAN_BAD_INPUT,
                            "no estimator gives the memory of %s for this model", run->task->name);
@@ -59,11 +66,14 @@ fwplan_status fix_settings(tuner *run, fwplan_error *error)
         if (slot == OPTION_DEVICE_MEMORY || same_name(option->name, "micro-batch"))
             least.options[slot] = fwplan_unknown();
     }
+    if (run->global_batch && least.options[OPTION_GPUS].count > 1)
+        list_add(memory, &run->work->assumptions,
+                 "The accumulation steps make up --global-batch on one data-parallel rank.");
     report_task_settings(run->work, &least);
     return FWPLAN_OK;
 }
 
-/* A batch that the estimators refuse, such as one that does not divide the global batch, fails. */
+/* A batch that the estimators refuse, such as one that overflows, fails. */
 static fwplan_status plan_probe(tuner *run, probe *result, task_run *planned, fwplan_error *error)
 {
     const fwplan_status status = plan_batch(run, result->batch, planned, error);

@@ -5,8 +5,9 @@
 
 int main(int argc, char **argv)
 {
-    if (argc > 2 && strcmp(argv[1], "supervise") == 0)
-        return supervise(argv + 2);
+    const bool is_probe = argc > 2 && strcmp(argv[1], "probe") == 0;
+    if (is_probe || (argc > 2 && strcmp(argv[1], "supervise") == 0))
+        return supervise(argv + 2, is_probe);
     if (argc > 4 && strcmp(argv[1], "serve") == 0)
         return serve(argv + 2);
     fputs("fwplan-worker is started by libfwplan, and is of no use by itself\n", stderr);

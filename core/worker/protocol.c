@@ -2,6 +2,14 @@
 
 #include <errno.h>
 #include <sys/socket.h>
+#include <time.h>
+
+double seconds_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
+}
 
 bool send_all(int socket, const void *bytes, size_t length)
 {

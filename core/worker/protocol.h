@@ -12,13 +12,23 @@ enum {
     PLUGIN_FD = 4
 };
 
-/* Sent on the lifeline, in this order. */
+/* A user's command is paused while nobody says that it is being watched, as after Ctrl-Z. What it
+ * leaves running gets a while to finish. */
+enum {
+    LIFELINE_WATCHING = 'w',
+    LIFELINE_TERMINATE = 't',
+    UNWATCHED_MILLISECONDS = 250,
+    LINGER_SECONDS = 3
+};
+
+/* Sent back on the lifeline, in this order. */
 typedef struct start_report {
     int exec_errno; /* 0 if the command runs */
 } start_report;
 
 typedef struct end_report {
     int wait_status;
+    bool left_some_running;
     uint64_t peak_bytes; /* the most host memory that any one of its processes held */
 } end_report;
 
@@ -63,12 +73,15 @@ typedef struct message {
     };
 } message;
 
-/* protocol.c. Neither raises SIGPIPE. */
+/* protocol.c */
+double seconds_now(void);
+
+/* Neither raises SIGPIPE. */
 bool send_all(int socket, const void *bytes, size_t length);
 bool receive_all(int socket, void *bytes, size_t length);
 
 /* The two things that fwplan-worker does; each returns its exit status. */
-int supervise(char **command);
+int supervise(char **command, bool is_probe);
 int serve(char **arguments);
 
 #endif

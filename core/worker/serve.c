@@ -80,12 +80,12 @@ static void list_devices(const server *at)
 {
     message reply = {0};
     uint32_t count = 0;
-    fwplan_status status = at->slots->enumerate(at->self, &count, &reply.error);
+    const fwplan_status status = at->slots->enumerate(at->self, &count, &reply.error);
     for (uint32_t i = 0; !status && i < count; i++) {
         message found = {.index = i, .device.size = FWPLAN_DEVICE_SIZE};
-        status = at->slots->describe(at->self, i, &found.device, &reply.error);
-        if (!status)
-            say(&found, MESSAGE_DEVICE, FWPLAN_OK);
+        const fwplan_status described =
+            at->slots->describe(at->self, i, &found.device, &found.error);
+        say(&found, MESSAGE_DEVICE, described);
     }
     say(&reply, MESSAGE_REPLY, status);
 }

@@ -7,6 +7,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <signal.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -67,38 +68,78 @@ static _Noreturn void become(char **command, int failure_pipe)
     _exit(127);
 }
 
+typedef struct ward {
+    pid_t child;
+    bool is_probe;
+    bool is_paused;
+    double ended_at; /* 0 while the child runs */
+    end_report end;
+} ward;
+
 /* Reaps whatever has ended. Returns false once nothing is left. */
-static bool reap(pid_t child, bool *child_has_ended, end_report *end)
+static bool reap(ward *kept)
 {
     int status;
     pid_t ended;
     while ((ended = waitpid(-1, &status, WNOHANG)) > 0) {
-        if (ended == child) {
-            *child_has_ended = true;
-            end->wait_status = status;
+        if (ended == kept->child) {
+            kept->ended_at = seconds_now();
+            kept->end.wait_status = status;
         }
     }
     return ended == 0;
 }
 
-static bool wait_for_more(void)
+/* A process that left the group, or whose parent has gone, is still a descendant of a subreaper.
+ * The group is for systems that cannot list those. */
+static void signal_all(const ward *kept, int number)
 {
-    struct pollfd waits[] = {{LIFELINE_FD, POLLIN, 0}, {signals[0], POLLIN, 0}};
-    char number = SIGCHLD;
-    if (poll(waits, 2, -1) > 0 && waits[1].revents)
-        (void)!read(signals[0], &number, 1);
-    return !waits[0].revents && number == SIGCHLD;
+    pid_t left[MOST_AT_ONCE];
+    const size_t count = list_descendants(getpid(), left, MOST_AT_ONCE);
+    for (size_t i = 0; i < count; i++)
+        kill(left[i], number);
+    if (count == 0)
+        kill(-kept->child, number);
 }
 
-/* A process that left the group, or whose parent has gone, is still a descendant of a subreaper. */
-static void end_everything(pid_t child, bool *child_has_ended, end_report *end)
+static void set_paused(ward *kept, bool is_paused)
 {
-    kill(-child, SIGKILL);
-    while (reap(child, child_has_ended, end)) {
-        pid_t left[MOST_AT_ONCE];
-        const size_t count = list_descendants(getpid(), left, MOST_AT_ONCE);
-        for (size_t i = 0; i < count; i++)
-            kill(left[i], SIGKILL);
+    if (kept->is_paused != is_paused)
+        signal_all(kept, is_paused ? SIGSTOP : SIGCONT);
+    kept->is_paused = is_paused;
+}
+
+/* Returns false when it is time to end everything. */
+static bool attend(ward *kept)
+{
+    if (kept->ended_at > 0 && (!kept->is_probe || seconds_now() - kept->ended_at > LINGER_SECONDS))
+        return false;
+    struct pollfd waits[] = {{LIFELINE_FD, POLLIN, 0}, {signals[0], POLLIN, 0}};
+    const int ready = poll(waits, 2, kept->is_probe ? UNWATCHED_MILLISECONDS : -1);
+    if (ready == 0)
+        set_paused(kept, true);
+    char bytes[256] = {SIGCHLD};
+    if (ready > 0 && waits[1].revents && (read(signals[0], bytes, 1) != 1 || bytes[0] != SIGCHLD))
+        return false;
+    if (ready <= 0 || !waits[0].revents)
+        return true;
+    const ssize_t got = read(LIFELINE_FD, bytes, sizeof bytes);
+    if (got <= 0)
+        return false;
+    if (memchr(bytes, LIFELINE_TERMINATE, (size_t)got))
+        signal_all(kept, SIGTERM);
+    set_paused(kept, false);
+    return true;
+}
+
+/* The group first, since that takes no time to find. */
+static void end_everything(ward *kept)
+{
+    kept->end.left_some_running = reap(kept);
+    if (kept->end.left_some_running)
+        kill(-kept->child, SIGKILL);
+    while (reap(kept)) {
+        signal_all(kept, SIGKILL);
         nanosleep(&(struct timespec){.tv_nsec = 1000000}, NULL);
     }
 }
@@ -115,7 +156,7 @@ static uint64_t peak_of_children(void)
 #endif
 }
 
-int supervise(char **command)
+int supervise(char **command, bool is_probe)
 {
 #if defined(__linux__)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
@@ -134,12 +175,11 @@ int supervise(char **command)
     if (child < 0)
         return FWPLAN_FAILED;
 
-    end_report end = {0};
-    bool has_ended = false;
-    while (reap(child, &has_ended, &end) && !has_ended && wait_for_more())
+    ward kept = {.child = child, .is_probe = is_probe};
+    while (reap(&kept) && attend(&kept))
         continue;
-    end_everything(child, &has_ended, &end);
-    end.peak_bytes = peak_of_children();
-    send_all(LIFELINE_FD, &end, sizeof end);
+    end_everything(&kept);
+    kept.end.peak_bytes = peak_of_children();
+    send_all(LIFELINE_FD, &kept.end, sizeof kept.end);
     return FWPLAN_OK;
 }

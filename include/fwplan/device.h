@@ -144,7 +144,8 @@ typedef struct fwplan_device_vtable {
     fwplan_status (*set_rng_state)(void *opened, const void *state, size_t bytes,
                                    fwplan_error *error);
 
-    /* May take seconds. Each line of progress in the host's log renews its deadline. */
+    /* May take seconds. Each line of progress in the host's log renews its deadline, for
+     * up to ten times --plugin-timeout. */
     fwplan_status (*measure)(void *opened, fwplan_measurement *result, fwplan_error *error);
 } fwplan_device_vtable;
 #define FWPLAN_DEVICE_VTABLE_SIZE FWPLAN_END_OF(fwplan_device_vtable, measure)

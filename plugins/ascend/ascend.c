@@ -6,12 +6,15 @@
 
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                           \
-    X(aclInit)                                                                                 \
-    X(aclFinalize)                                                                             \
-    X(aclrtGetDeviceCount)                                                                     \
-    X(aclrtSetDevice) X(aclrtResetDevice) X(aclrtGetSocName) X(aclrtGetMemInfo) X(aclrtMalloc) \
-        X(aclrtFree) X(aclrtMemset) X(aclrtMemcpy) X(aclrtSynchronizeDevice)
+#define FUNCTIONS(X)                                                             \
+    X(aclInit)                                                                   \
+    X(aclFinalize)                                                               \
+    X(aclrtGetDeviceCount)                                                       \
+    X(aclrtSetDevice)                                                            \
+    X(aclrtResetDevice)                                                          \
+    X(aclrtGetSocName)                                                           \
+    X(aclrtGetMemInfo) X(aclrtMalloc) X(aclrtFree) X(aclrtMemset) X(aclrtMemcpy) \
+        X(aclrtSynchronizeDevice)
 
 typedef struct ascend {
     driver base;
@@ -60,7 +63,15 @@ static bool has_bf16(const char *name)
 static fwplan_status describe(driver *base, uint32_t index, fwplan_device *device,
                               fwplan_error *error)
 {
-    const ascend *self = (const ascend *)base;
+    ascend *self = (ascend *)base;
+
+    /* A device that is being watched keeps one context, and does not get a new one for each look.
+     */
+    if (device == &base->watched && !self->is_selected &&
+        self->aclrtSetDevice((int32_t)index) == 0) {
+        self->is_selected = true;
+        self->selected = (int32_t)index;
+    }
     const bool is_open = self->is_selected && self->selected == (int32_t)index;
     fwplan_status status = is_open ? FWPLAN_OK : check(self->aclrtSetDevice((int32_t)index), error);
     if (status)
@@ -85,21 +96,22 @@ static fwplan_status describe(driver *base, uint32_t index, fwplan_device *devic
     return status;
 }
 
-static fwplan_status select_device(driver *base, uint32_t index, fwplan_error *error)
-{
-    ascend *self = (ascend *)base;
-    self->selected = (int32_t)index;
-    const fwplan_status status = check(self->aclrtSetDevice(self->selected), error);
-    self->is_selected = !status;
-    return status;
-}
-
 static void deselect(driver *base)
 {
     ascend *self = (ascend *)base;
     if (self->is_selected)
         self->aclrtResetDevice(self->selected);
     self->is_selected = false;
+}
+
+static fwplan_status select_device(driver *base, uint32_t index, fwplan_error *error)
+{
+    ascend *self = (ascend *)base;
+    deselect(base);
+    self->selected = (int32_t)index;
+    const fwplan_status status = check(self->aclrtSetDevice(self->selected), error);
+    self->is_selected = !status;
+    return status;
 }
 
 static fwplan_status allocate(driver *base, piece *made, fwplan_error *error)
@@ -144,6 +156,7 @@ static fwplan_status synchronize(driver *base, fwplan_error *error)
 static void finish(driver *base)
 {
     const ascend *self = (const ascend *)base;
+    deselect(base);
     if (self->must_finalize)
         self->aclFinalize();
 }

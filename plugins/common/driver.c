@@ -79,9 +79,9 @@ fwplan_status driver_usage(void *self, uint32_t index, int64_t pid, fwplan_usage
     if (status)
         return status;
     if (owner->watched.type == FWPLAN_DEVICE_CPU) {
-        shared_pages *known = &owner->processes[(uint64_t)pid % REMEMBERED_PROCESSES];
-        if (!read_process_memory(pid, owner->watched.free_bytes, known, &usage->reserved_bytes,
-                                 &usage->peak_bytes))
+
+        if (!read_process_memory(pid, owner->watched.free_bytes, &owner->processes,
+                                 &usage->reserved_bytes, &usage->peak_bytes))
             status = FWPLAN_NOT_FOUND;
     } else {
         status = owner->ops->usage ? owner->ops->usage(owner, pid, &usage->reserved_bytes)

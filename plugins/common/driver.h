@@ -52,10 +52,6 @@ typedef struct driver_ops {
     void (*finish)(driver *self);
 } driver_ops;
 
-enum {
-    REMEMBERED_PROCESSES = 509
-};
-
 /* The first member of each plugin's own state. */
 struct driver {
     const fwplan_host *host;
@@ -67,7 +63,7 @@ struct driver {
     /* The device that `usage` was last asked about, which is asked hundreds of times a second. */
     uint32_t watched_index;
     fwplan_device watched;
-    shared_pages processes[REMEMBERED_PROCESSES];
+    process_table processes;
 };
 
 /* driver.c. Allocates `bytes`, zeroed but for the driver at their start. */

@@ -62,15 +62,18 @@ double seconds_now(void)
     return (double)now.tv_sec + (double)now.tv_nsec / 1e9;
 }
 
-/* smaps_rollup walks every page, at about 10 ms a GiB. So a large process is walked once a second,
- * and not at all while memory is so short that the delay could hide its end. */
-static bool may_walk(const shared_pages *known, uint64_t resident, uint64_t host_free)
+/* smaps_rollup walks every page, at about 10 ms a GiB. So a large process is walked once a second
+ * or when one has joined, and not at all while memory is so short that the delay could hide its
+ * end. */
+static bool may_walk(const process_table *table, const shared_pages *known, uint64_t resident,
+                     uint64_t host_free)
 {
-    return resident < FWPLAN_GIB ||
-           (seconds_now() - known->read_at > 1 && host_free > resident / 2);
+    const bool is_stale =
+        known->read_at <= table->last_joined_at || seconds_now() - known->read_at > 1;
+    return resident < FWPLAN_GIB || (is_stale && host_free > resident / 2);
 }
 
-bool read_process_memory(int64_t pid, uint64_t host_free, shared_pages *known, uint64_t *own_bytes,
+bool read_process_memory(int64_t pid, uint64_t host_free, process_table *table, uint64_t *own_bytes,
                          uint64_t *peak_bytes)
 {
     char directory[32];
@@ -78,15 +81,22 @@ bool read_process_memory(int64_t pid, uint64_t host_free, shared_pages *known, u
     snprintf(directory, sizeof directory, "/proc/%" PRId64, pid);
     if (!read_number("", directory, "status", "VmRSS", &resident_kib))
         return false;
-    if (known->pid != pid)
-        *known = (shared_pages){.pid = pid};
-    if (may_walk(known, resident_kib * 1024, host_free) &&
-        read_number("", directory, "smaps_rollup", "Pss", &share_kib)) {
-        known->others_bytes = (resident_kib - fwplan_min(resident_kib, share_kib)) * 1024;
+    const uint64_t resident = resident_kib * 1024;
+
+    /* A process that is large when it is first seen was forked, and shares it all. */
+    shared_pages *known = &table->processes[(uint64_t)pid % REMEMBERED_PROCESSES];
+    if (known->pid != pid) {
+        *known = (shared_pages){.pid = pid, .others_bytes = resident};
+        table->last_joined_at = seconds_now();
+    }
+    if (may_walk(table, known, resident, host_free)) {
+        const bool has_share = read_number("", directory, "smaps_rollup", "Pss", &share_kib);
+        known->others_bytes = has_share ? resident - fwplan_min(resident, share_kib * 1024) : 0;
         known->read_at = seconds_now();
     }
-    read_number("", directory, "status", "VmHWM", &peak_kib);
-    *own_bytes = resident_kib * 1024 - fwplan_min(resident_kib * 1024, known->others_bytes);
+    if (!read_number("", directory, "status", "VmHWM", &peak_kib))
+        return false;
+    *own_bytes = resident - fwplan_min(resident, known->others_bytes);
     *peak_bytes = peak_kib * 1024;
     return true;
 }

@@ -37,16 +37,26 @@ host_memory read_host_memory(const char *root);
 uint64_t usable_processors(const char *root);
 double seconds_now(void);
 
-/* What was last seen of the pages that a process shares. Start it as zeros. */
+/* What was last seen of the pages that a process shares. */
 typedef struct shared_pages {
     int64_t pid;
     uint64_t others_bytes;
     double read_at;
 } shared_pages;
 
+enum {
+    REMEMBERED_PROCESSES = 509
+};
+
+/* Start it as zeros. */
+typedef struct process_table {
+    double last_joined_at;
+    shared_pages processes[REMEMBERED_PROCESSES];
+} process_table;
+
 /* A page that several processes map counts for each in part, so that a sum over forked workers
  * has it once. False if the process is gone. */
-bool read_process_memory(int64_t pid, uint64_t host_free, shared_pages *known, uint64_t *own_bytes,
+bool read_process_memory(int64_t pid, uint64_t host_free, process_table *table, uint64_t *own_bytes,
                          uint64_t *peak_bytes);
 
 #endif

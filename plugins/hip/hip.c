@@ -6,13 +6,15 @@
 #include <hip/hip_runtime_api.h>
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                      \
-    X(hipGetErrorString)                                                                  \
-    X(hipGetDeviceCount)                                                                  \
-    X(hipDeviceGetName)                                                                   \
-    X(hipDeviceTotalMem) X(hipDeviceGetAttribute) X(hipDeviceGetPCIBusId) X(hipSetDevice) \
-        X(hipDeviceReset) X(hipDeviceSynchronize) X(hipMalloc) X(hipFree) X(hipMemset)    \
-            X(hipMemcpy)
+#define FUNCTIONS(X)                                                                               \
+    X(hipGetErrorString)                                                                           \
+    X(hipGetDeviceCount)                                                                           \
+    X(hipDeviceGetName)                                                                            \
+    X(hipDeviceTotalMem)                                                                           \
+    X(hipDeviceGetAttribute)                                                                       \
+    X(hipDeviceGetPCIBusId)                                                                        \
+    X(hipSetDevice) X(hipDeviceReset) X(hipDeviceSynchronize) X(hipMalloc) X(hipFree) X(hipMemset) \
+        X(hipMemcpy)
 
 typedef struct hip {
     driver base;

@@ -50,7 +50,9 @@ static void add_platform(opencl *self, cl_platform_id platform)
         return;
     for (cl_uint i = 0; i < fwplan_min(count, MOST_DEVICES) && self->count < MOST_DEVICES; i++) {
         const struct vendor *maker = gpu_vendor_of(self, ids[i]);
-        if (!maker || !getenv(maker->visibility))
+        if (maker && getenv(maker->visibility))
+            self->hidden_by = maker->visibility;
+        else
             self->devices[self->count++] = ids[i];
     }
 }
@@ -72,6 +74,9 @@ fwplan_status enumerate(void *self, uint32_t *count, fwplan_error *error)
     for (cl_uint i = 0; result == CL_SUCCESS && i < fwplan_min(found, MOST_PLATFORMS); i++)
         add_platform(api, platforms[i]);
     *count = api->count;
+    if (api->count == 0 && api->hidden_by)
+        return fwplan_fail(error, FWPLAN_NOT_FOUND,
+                           "%s is set, so its GPUs are left to their own back end", api->hidden_by);
     return check(result, error);
 }
 

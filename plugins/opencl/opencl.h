@@ -11,19 +11,22 @@ enum {
     MOST_DEVICES = 64
 };
 
-#define OPENCL_FUNCTIONS(X)                                                                    \
-    X(clGetPlatformIDs)                                                                        \
-    X(clGetDeviceIDs)                                                                          \
-    X(clGetDeviceInfo)                                                                         \
-    X(clCreateContext) X(clReleaseContext) X(clCreateCommandQueue) X(clReleaseCommandQueue)    \
-        X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueFillBuffer) X(clEnqueueWriteBuffer) \
-            X(clEnqueueCopyBuffer) X(clFinish)
+#define OPENCL_FUNCTIONS(X)                                                                 \
+    X(clGetPlatformIDs)                                                                     \
+    X(clGetDeviceIDs)                                                                       \
+    X(clGetDeviceInfo)                                                                      \
+    X(clCreateContext)                                                                      \
+    X(clReleaseContext)                                                                     \
+    X(clCreateCommandQueue)                                                                 \
+    X(clReleaseCommandQueue) X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueFillBuffer) \
+        X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) X(clFinish)
 
 typedef struct opencl {
     driver base;
     OPENCL_FUNCTIONS(DECLARE_POINTER)
     cl_device_id devices[MOST_DEVICES];
     uint32_t count;
+    const char *hidden_by; /* a variable that kept a device out of the list; or null */
     cl_context context;
     cl_command_queue queue;
 

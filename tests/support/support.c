@@ -36,8 +36,9 @@ static void set_search_path(void)
 int enter_scratch(void **state)
 {
     (void)state;
-    static const char *const inherited[] = {"XDG_CONFIG_HOME", "FWPLAN_PLUGINS_DIR",
-                                            "FWPLAN_DATA_DIR", "FWPLAN_DEBUG", "NO_COLOR"};
+    static const char *const inherited[] = {
+        "XDG_CONFIG_HOME", "FWPLAN_PLUGINS_DIR",   "FWPLAN_DATA_DIR",     "FWPLAN_DEBUG",
+        "NO_COLOR",        "CUDA_VISIBLE_DEVICES", "HIP_VISIBLE_DEVICES", "ZE_AFFINITY_MASK"};
     EACH(name, inherited)
         unsetenv(*name);
     char system[PATH_MAX + 8];
@@ -158,6 +159,19 @@ void assert_refused(const char *arguments, const char *words)
 {
     shell("fwplan %s", arguments);
     assert_failed(FWPLAN_BAD_INPUT, words);
+}
+
+void pick_plugins(const char *names)
+{
+    must("mkdir -p only && ln -sf '%s'/fwplan/estimator-* only && for name in %s; do ln -sf "
+         "'%s'/fwplan/device-$name.so only; done",
+         LIBRARY_DIR, names, LIBRARY_DIR);
+}
+
+void assert_all_ended(void)
+{
+    must("test -s pids && for pid in $(cat pids); do tries=0; while kill -0 $pid; do "
+         "tries=$((tries + 1)); [ $tries -lt 1000 ] || exit 1; sleep 0.01; done; done");
 }
 
 void write_file(const char *path, const char *content)

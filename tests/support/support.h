@@ -50,6 +50,14 @@ void assert_failed(int status, const char *words);
 /* "fwplan ARGUMENTS" is refused as bad input. */
 void assert_refused(const char *arguments, const char *words);
 
+/* Links the estimators, and the device plugins named between spaces, into a directory. With ONLY,
+ * a command sees those and none of this machine's other hardware. */
+void pick_plugins(const char *names);
+#define ONLY " --no-default-plugins --plugins-dir only"
+
+/* No process whose id is in the file "pids" is alive, once the system has had time to end them. */
+void assert_all_ended(void);
+
 /* Makes the directories on the way. */
 void write_file(const char *path, const char *content);
 

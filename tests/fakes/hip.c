@@ -1,0 +1,157 @@
+/* libamdhip64 and hipBLAS 2 in one: an MI300X, a Radeon and an APU. With OLD it is ROCm 5, which
+ * has the properties only under their plain name. */
+#include "fakes/card.h"
+
+#include <hip/hip_runtime_api.h>
+#include <stdio.h>
+
+static const struct gpu {
+    const char *name, *architecture, *address;
+    uint64_t mib;
+    int processors;
+} gpus[] = {{"AMD Instinct MI300X OAM", "gfx942:sramecc+:xnack-", "00000000:C1:00.0", 196592, 304},
+            {"AMD Radeon RX 6800", "gfx1030", "0000:03:00.0", 16368, 30},
+            {"", "gfx1151", "0000:c5:00.0", 63488, 20}};
+enum {
+    APU = 2
+};
+
+const char *hipGetErrorString(hipError_t hipError)
+{
+    return hipError == hipErrorOutOfMemory ? "out of memory" : "a fault";
+}
+
+hipError_t hipGetDeviceCount(int *count)
+{
+    *count = sizeof gpus / sizeof gpus[0];
+    return card_has_fault("none")     ? hipErrorNoDevice
+           : card_has_fault("broken") ? hipErrorInsufficientDriver
+                                      : hipSuccess;
+}
+
+hipError_t hipDeviceGetName(char *name, int len, hipDevice_t device)
+{
+    snprintf(name, (size_t)len, "%s", gpus[device].name);
+    return hipSuccess;
+}
+
+hipError_t hipDeviceGetPCIBusId(char *pciBusId, int len, int device)
+{
+    snprintf(pciBusId, (size_t)len, "%s", gpus[device].address);
+    return hipSuccess;
+}
+
+hipError_t hipDeviceTotalMem(size_t *bytes, hipDevice_t device)
+{
+    *bytes = gpus[device].mib * MIB;
+    return hipSuccess;
+}
+
+hipError_t hipDeviceGetAttribute(int *pi, hipDeviceAttribute_t attr, int deviceId)
+{
+    *pi = attr == hipDeviceAttributeMultiprocessorCount
+              ? gpus[deviceId].processors
+              : attr == hipDeviceAttributeIntegrated && deviceId == APU;
+    return hipSuccess;
+}
+
+/* Under whichever name this header gives its own layout. */
+#if HIP_VERSION_MAJOR < 6 && !defined(OLD)
+hipError_t hipGetDevicePropertiesR0600(void);
+hipError_t hipGetDevicePropertiesR0600(void)
+{
+    card_require(false, "called for a layout that the header lacks");
+    return hipErrorInvalidValue;
+}
+#define hipGetDeviceProperties hipGetDevicePropertiesR0000
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *prop, int deviceId);
+#endif
+hipError_t hipGetDeviceProperties(hipDeviceProp_t *prop, int deviceId)
+{
+    snprintf(prop->gcnArchName, sizeof prop->gcnArchName, "%s", gpus[deviceId].architecture);
+    return hipSuccess;
+}
+
+hipError_t hipSetDevice(int deviceId UNUSED)
+{
+    card_open();
+    return hipSuccess;
+}
+
+hipError_t hipDeviceReset(void)
+{
+    card_close();
+    return hipSuccess;
+}
+
+hipError_t hipDeviceSynchronize(void)
+{
+    card_wait();
+    return hipSuccess;
+}
+
+hipError_t hipMalloc(void **ptr, size_t size)
+{
+    *ptr = card_allocate(size);
+    return *ptr ? hipSuccess : hipErrorOutOfMemory;
+}
+
+hipError_t hipFree(void *ptr)
+{
+    card_free((uintptr_t)ptr);
+    return hipSuccess;
+}
+
+hipError_t hipMemset(void *dst, int value UNUSED, size_t sizeBytes)
+{
+    card_touch((uintptr_t)dst, sizeBytes);
+    return hipSuccess;
+}
+
+hipError_t hipMemcpy(void *dst, const void *src, size_t sizeBytes, hipMemcpyKind kind)
+{
+    card_touch((uintptr_t)dst, sizeBytes);
+    if (kind != hipMemcpyHostToDevice)
+        card_copy((uintptr_t)dst, (uintptr_t)src, sizeBytes);
+    return hipSuccess;
+}
+
+/* hipBLAS, without its header. In version 2 the plain GemmEx takes other numbers for its types. */
+int hipblasCreate(void **handle);
+int hipblasDestroy(void *handle);
+int hipblasGemmEx(void);
+int hipblasGemmEx_v2(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                     const void *alpha, const void *a, int a_type, int lda, const void *b,
+                     int b_type, int ldb, const void *beta, void *c, int c_type, int ldc,
+                     int compute_type, int algorithm);
+
+int hipblasCreate(void **handle)
+{
+    static char state;
+    *handle = &state;
+    return 0;
+}
+
+int hipblasDestroy(void *handle)
+{
+    return !handle;
+}
+
+int hipblasGemmEx(void)
+{
+    return 1;
+}
+
+int hipblasGemmEx_v2(void *handle, int transpose_a, int transpose_b, int m, int n, int k,
+                     const void *alpha, const void *a, int a_type, int lda, const void *b,
+                     int b_type, int ldb, const void *beta, void *c, int c_type, int ldc,
+                     int compute_type, int algorithm)
+{
+    card_require(handle && alpha && beta && transpose_a == transpose_b && compute_type != algorithm,
+                 "hipBLAS's options");
+    card_require(m == n && n == k && lda == m && ldb == m && ldc == m && a_type == b_type &&
+                     b_type == c_type,
+                 "hipBLAS's shapes");
+    card_multiply((size_t)m, 2, a, b, c);
+    return 0;
+}

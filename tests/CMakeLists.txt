@@ -49,6 +49,9 @@ add_variant(senseless TASK="distil" PREPARE_STATUS=FWPLAN_UNSUPPORTED)
 
 add_subdirectory(fakes)
 add_executable(hog support/hog.c)
+# Tests go by its resident size, to which a sanitizer would add.
+target_compile_options(hog PRIVATE -fno-sanitize=all)
+target_link_options(hog PRIVATE -fno-sanitize=all)
 
 add_library(test_support STATIC support/support.c)
 target_include_directories(test_support PUBLIC .)

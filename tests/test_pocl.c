@@ -17,6 +17,8 @@ static void use_pocl(void)
 TEST(pocl_agrees_with_clinfo_and_does_not_win_auto)
 {
     use_pocl();
+    if (shell("command -v clinfo"))
+        skip();
     must("clinfo --raw | awk '/CL_DEVICE_(GLOBAL_MEM_SIZE|MAX_COMPUTE_UNITS) / { print $3 }'");
     char *rest;
     const uint64_t units = strtoull(ran.out, &rest, 10), memory = strtoull(rest, NULL, 10);
@@ -57,6 +59,8 @@ TEST(allocating_stops_at_the_total_that_pocl_reports_but_does_not_enforce)
 TEST(a_measured_machine_is_saved_and_planned_for)
 {
     use_pocl();
+    if (shell("test $(/sbin/ldconfig -p | grep -cE 'lib(openblas.so.0|clblast.so.1) ') -ge 2"))
+        skip();
     plan("devices --measure --save here.ini --plugin-timeout 200" ONLY);
     assert_has(ran.err, "fwplan: cpu: copying");
     assert_has(text_of("devices.0.measured_with"), "OpenBLAS");

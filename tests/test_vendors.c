@@ -8,7 +8,7 @@
 
 #define FAKES BUILD_DIR "/tests/fakes"
 #define TINY                                                                                   \
-    "qwen3-0.6b --set num_hidden_layers=1 --set vocab_size=1024 --method lora --seq-len 2048 " \
+    "qwen3-0.6b --set num_hidden_layers=1 --set vocab_size=1024 --method lora --seq-len 1024 " \
     "--checkpointing off"
 
 /* Points a plugin at a fake, which also stands in for its other libraries. */
@@ -188,7 +188,7 @@ static const struct vendor {
     const char *plugin, *fake, *device;
     bool has_blas;
 } vendors[] = {{"ascend", "fake_ascend", "ascend:0", false},
-               {"metal", NULL, "metal:0", true},
+               {"metal", NULL, "metal:1", true},
                {"hip", "fake_hip", "hip:0", true},
                {"level_zero", "fake_level_zero", "level_zero:0", false},
                {"cuda", "fake_cuda", "cuda:1", HAS_CUBLAS}};
@@ -231,9 +231,9 @@ TEST(allocating_finds_where_the_card_runs_out)
     EACH(each, vendors) {
         start_afresh();
         use_fake(each->plugin, each->fake);
-        plan("tune " TINY " --device %s --target-memory 6000MiB" ONLY, each->device);
+        plan("tune " TINY " --device %s --target-memory 3500MiB" ONLY, each->device);
         const uint64_t estimated = count_of("tune.resolved_batch_size");
-        must("FAKE_CAPACITY_MIB=6000 fwplan tune " TINY " --probe allocate --device %s --json" ONLY,
+        must("FAKE_CAPACITY_MIB=3500 fwplan tune " TINY " --probe allocate --device %s --json" ONLY,
              each->device);
         assert_in_range(estimated, 2, 64);
         assert_int_equal(count_of("tune.resolved_batch_size"), estimated);

@@ -6,15 +6,21 @@
 
 #include <string.h>
 
-#define FUNCTIONS(X)                                                             \
-    X(aclInit)                                                                   \
-    X(aclFinalize)                                                               \
-    X(aclrtGetDeviceCount)                                                       \
-    X(aclrtSetDevice)                                                            \
-    X(aclrtResetDevice)                                                          \
-    X(aclrtGetSocName)                                                           \
-    X(aclrtGetMemInfo) X(aclrtMalloc) X(aclrtFree) X(aclrtMemset) X(aclrtMemcpy) \
-        X(aclrtSynchronizeDevice)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(aclInit) \
+    X(aclFinalize) \
+    X(aclrtGetDeviceCount) \
+    X(aclrtSetDevice) \
+    X(aclrtResetDevice) \
+    X(aclrtGetSocName) \
+    X(aclrtGetMemInfo) \
+    X(aclrtMalloc) \
+    X(aclrtFree) \
+    X(aclrtMemset) \
+    X(aclrtMemcpy) \
+    X(aclrtSynchronizeDevice)
+/* clang-format on */
 
 typedef struct ascend {
     driver base;

@@ -7,16 +7,25 @@
 #include <cuda.h>
 
 /* All are in drivers since CUDA 11.0. */
-#define CUDA_FUNCTIONS(X)                                                               \
-    X(cuInit)                                                                           \
-    X(cuGetErrorString)                                                                 \
-    X(cuDeviceGetCount)                                                                 \
-    X(cuDeviceGet)                                                                      \
-    X(cuDeviceGetName)                                                                  \
-    X(cuDeviceTotalMem)                                                                 \
-    X(cuDeviceGetAttribute) X(cuDevicePrimaryCtxRetain) X(cuDevicePrimaryCtxRelease)    \
-        X(cuCtxSetCurrent) X(cuCtxSynchronize) X(cuMemAlloc) X(cuMemFree) X(cuMemsetD8) \
-            X(cuMemcpyHtoD) X(cuMemcpyDtoD)
+/* clang-format off */
+#define CUDA_FUNCTIONS(X) \
+    X(cuInit) \
+    X(cuGetErrorString) \
+    X(cuDeviceGetCount) \
+    X(cuDeviceGet) \
+    X(cuDeviceGetName) \
+    X(cuDeviceTotalMem) \
+    X(cuDeviceGetAttribute) \
+    X(cuDevicePrimaryCtxRetain) \
+    X(cuDevicePrimaryCtxRelease) \
+    X(cuCtxSetCurrent) \
+    X(cuCtxSynchronize) \
+    X(cuMemAlloc) \
+    X(cuMemFree) \
+    X(cuMemsetD8) \
+    X(cuMemcpyHtoD) \
+    X(cuMemcpyDtoD)
+/* clang-format on */
 
 typedef struct cuda {
     driver base;

@@ -5,8 +5,13 @@
 #include <nvml.h>
 #include <stdlib.h>
 
+/* clang-format off */
 #define FUNCTIONS(X) \
-    X(nvmlInit) X(nvmlShutdown) X(nvmlDeviceGetHandleByUUID) X(nvmlDeviceGetMemoryInfo)
+    X(nvmlInit) \
+    X(nvmlShutdown) \
+    X(nvmlDeviceGetHandleByUUID) \
+    X(nvmlDeviceGetMemoryInfo)
+/* clang-format on */
 
 struct nvml {
     FUNCTIONS(DECLARE_POINTER)

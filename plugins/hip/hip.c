@@ -6,15 +6,22 @@
 #include <hip/hip_runtime_api.h>
 #include <string.h>
 
-#define FUNCTIONS(X)                                                                               \
-    X(hipGetErrorString)                                                                           \
-    X(hipGetDeviceCount)                                                                           \
-    X(hipDeviceGetName)                                                                            \
-    X(hipDeviceTotalMem)                                                                           \
-    X(hipDeviceGetAttribute)                                                                       \
-    X(hipDeviceGetPCIBusId)                                                                        \
-    X(hipSetDevice) X(hipDeviceReset) X(hipDeviceSynchronize) X(hipMalloc) X(hipFree) X(hipMemset) \
-        X(hipMemcpy)
+/* clang-format off */
+#define FUNCTIONS(X) \
+    X(hipGetErrorString) \
+    X(hipGetDeviceCount) \
+    X(hipDeviceGetName) \
+    X(hipDeviceTotalMem) \
+    X(hipDeviceGetAttribute) \
+    X(hipDeviceGetPCIBusId) \
+    X(hipSetDevice) \
+    X(hipDeviceReset) \
+    X(hipDeviceSynchronize) \
+    X(hipMalloc) \
+    X(hipFree) \
+    X(hipMemset) \
+    X(hipMemcpy)
+/* clang-format on */
 
 typedef struct hip {
     driver base;

@@ -10,17 +10,26 @@ enum {
     MOST_DEVICES = 64
 };
 
-#define ZE_FUNCTIONS(X)                                                                            \
-    X(zeInit)                                                                                      \
-    X(zeDriverGet)                                                                                 \
-    X(zeDriverGetExtensionProperties)                                                              \
-    X(zeDeviceGet)                                                                                 \
-    X(zeDeviceGetProperties)                                                                       \
-    X(zeDeviceGetMemoryProperties)                                                                 \
-    X(zeContextCreate) X(zeContextDestroy) X(zeCommandListCreateImmediate) X(zeCommandListDestroy) \
-        X(zeMemAllocDevice) X(zeMemFree) X(zeCommandListAppendMemoryFill)                          \
-            X(zeCommandListAppendMemoryCopy) X(zesDeviceEnumMemoryModules) X(zesMemoryGetState)    \
-                X(zesDeviceProcessesGetState)
+/* clang-format off */
+#define ZE_FUNCTIONS(X) \
+    X(zeInit) \
+    X(zeDriverGet) \
+    X(zeDriverGetExtensionProperties) \
+    X(zeDeviceGet) \
+    X(zeDeviceGetProperties) \
+    X(zeDeviceGetMemoryProperties) \
+    X(zeContextCreate) \
+    X(zeContextDestroy) \
+    X(zeCommandListCreateImmediate) \
+    X(zeCommandListDestroy) \
+    X(zeMemAllocDevice) \
+    X(zeMemFree) \
+    X(zeCommandListAppendMemoryFill) \
+    X(zeCommandListAppendMemoryCopy) \
+    X(zesDeviceEnumMemoryModules) \
+    X(zesMemoryGetState) \
+    X(zesDeviceProcessesGetState)
+/* clang-format on */
 
 typedef struct ze_card {
     ze_driver_handle_t driver;

@@ -11,15 +11,22 @@ enum {
     MOST_DEVICES = 64
 };
 
-#define OPENCL_FUNCTIONS(X)                                                                 \
-    X(clGetPlatformIDs)                                                                     \
-    X(clGetDeviceIDs)                                                                       \
-    X(clGetDeviceInfo)                                                                      \
-    X(clCreateContext)                                                                      \
-    X(clReleaseContext)                                                                     \
-    X(clCreateCommandQueue)                                                                 \
-    X(clReleaseCommandQueue) X(clCreateBuffer) X(clReleaseMemObject) X(clEnqueueFillBuffer) \
-        X(clEnqueueWriteBuffer) X(clEnqueueCopyBuffer) X(clFinish)
+/* clang-format off */
+#define OPENCL_FUNCTIONS(X) \
+    X(clGetPlatformIDs) \
+    X(clGetDeviceIDs) \
+    X(clGetDeviceInfo) \
+    X(clCreateContext) \
+    X(clReleaseContext) \
+    X(clCreateCommandQueue) \
+    X(clReleaseCommandQueue) \
+    X(clCreateBuffer) \
+    X(clReleaseMemObject) \
+    X(clEnqueueFillBuffer) \
+    X(clEnqueueWriteBuffer) \
+    X(clEnqueueCopyBuffer) \
+    X(clFinish)
+/* clang-format on */
 
 typedef struct opencl {
     driver base;

@@ -17,7 +17,9 @@ WIDTH = 256
 class LanguageModel(nn.Module):
     def __init__(self) -> None:
         super().__init__()
-        layer = nn.TransformerEncoderLayer(WIDTH, nhead=4, dim_feedforward=4 * WIDTH, batch_first=True)
+        layer = nn.TransformerEncoderLayer(
+            WIDTH, nhead=4, dim_feedforward=4 * WIDTH, batch_first=True
+        )
         self.embedding = nn.Embedding(VOCABULARY, WIDTH)
         self.layers = nn.TransformerEncoder(layer, num_layers=4)
         self.head = nn.Linear(WIDTH, VOCABULARY)

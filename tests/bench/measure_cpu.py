@@ -13,7 +13,8 @@ import time
 import numpy
 
 SIDE = 2048
-TURNS = 3
+TURNS = 5
+SECONDS = 1.0  # as long as fwplan looks for its best round
 TOLERANCE = 0.15
 
 
@@ -25,8 +26,8 @@ def fwplan_gflops(program: str) -> tuple[float, str]:
 
 def numpy_gflops() -> float:
     left, right, product = numpy.random.default_rng(0).random((3, SIDE, SIDE), dtype=numpy.float32)
-    seconds = []
-    for _ in range(9):
+    seconds: list[float] = []
+    while sum(seconds) < SECONDS:
         start = time.perf_counter()
         numpy.matmul(left, right, out=product)
         seconds.append(time.perf_counter() - start)

@@ -127,8 +127,3 @@ void list_add_once(arena *memory, list *texts, const char *text)
             return;
     list_add(memory, texts, text);
 }
-
-fwplan_status out_of_memory(fwplan_error *error)
-{
-    return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
-}

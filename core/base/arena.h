@@ -48,6 +48,11 @@ const char *const *list_texts(const list *texts);
 /* Appends a text unless an equal one is there. */
 void list_add_once(arena *memory, list *texts, const char *text);
 
-fwplan_status out_of_memory(fwplan_error *error);
+/* Inline, so that static analysis sees that it never succeeds. */
+static inline fwplan_status out_of_memory(fwplan_error *error)
+{
+    fwplan_fail(error, FWPLAN_FAILED, "out of memory");
+    return FWPLAN_FAILED;
+}
 
 #endif

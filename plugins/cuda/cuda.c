@@ -56,17 +56,17 @@ static void describe_generation(unsigned major, unsigned minor, fwplan_device *d
 {
     static const struct {
         unsigned from; /* compute capability x 10 */
-        const char *name;
         uint32_t adds;
-    } generations[] = {{0, "", FWPLAN_FP16},
-                       {60, "pascal", 0},
-                       {70, "volta", 0},
-                       {75, "turing", 0},
-                       {80, "ampere", FWPLAN_BF16},
-                       {89, "ada", FWPLAN_FP8},
-                       {90, "hopper", 0},
-                       {100, "blackwell", FWPLAN_FP4},
-                       {130, "", 0}};
+        const char *name;
+    } generations[] = {{0, FWPLAN_FP16, ""},
+                       {60, 0, "pascal"},
+                       {70, 0, "volta"},
+                       {75, 0, "turing"},
+                       {80, FWPLAN_BF16, "ampere"},
+                       {89, FWPLAN_FP8, "ada"},
+                       {90, 0, "hopper"},
+                       {100, FWPLAN_FP4, "blackwell"},
+                       {130, 0, ""}};
     uint32_t dtypes = 0;
     for (size_t i = 0; i < sizeof generations / sizeof generations[0] &&
                        generations[i].from <= 10 * major + minor;

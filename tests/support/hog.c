@@ -35,14 +35,22 @@ int main(int argc, char **argv)
     const int is_shared = strcmp(mode, "shared") == 0;
     if (is_shared)
         touch(bytes);
+
+    /* The pipe ends when the last worker has its memory, however far behind the others it is. */
+    int barrier[2];
+    if (pipe(barrier))
+        return 1;
     for (int i = 0; i < 3; i++) {
         if (fork() == 0) {
             if (!is_shared)
                 touch(bytes);
+            close(barrier[1]);
+            const ssize_t got = read(barrier[0], &(char){0}, 1);
             linger();
-            _exit(0);
+            _exit(got != 0);
         }
     }
+    close(barrier[1]);
     while (wait(NULL) > 0)
         continue;
     return 0;

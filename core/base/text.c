@@ -173,6 +173,12 @@ const char *excerpt(arena *memory, const char *text)
     return arena_printf(memory, "%.*s...", length, text);
 }
 
+const char *last_line_of(arena *memory, const char *text)
+{
+    const list lines = split(memory, text ? text : "", "\r\n");
+    return lines.count ? excerpt(memory, lines.items[lines.count - 1]) : NULL;
+}
+
 const char *shell_word(arena *memory, const char *text)
 {
     static const char plain[] = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"

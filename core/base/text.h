@@ -49,6 +49,9 @@ const char *printable(arena *memory, const char *text);
 /* The start of a text that may be too long for a message. */
 const char *excerpt(arena *memory, const char *text);
 
+/* An excerpt of the last line that is not blank; null if there is none, or `text` is null. */
+const char *last_line_of(arena *memory, const char *text);
+
 /* One word for a POSIX shell. */
 const char *shell_word(arena *memory, const char *text);
 

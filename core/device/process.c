@@ -71,16 +71,6 @@ int open_socket_pair(int *ends)
 #endif
 }
 
-/* A pipe, since a command may open /dev/stderr, which a socket does not allow. */
-static int open_pipe(int *ends)
-{
-#if defined(__linux__)
-    return pipe2(ends, O_CLOEXEC);
-#else
-    return pipe(ends) || fcntl(ends[0], F_SETFD, FD_CLOEXEC) || fcntl(ends[1], F_SETFD, FD_CLOEXEC);
-#endif
-}
-
 fwplan_status process_start(arena *memory, const config *settings, const char *const *command,
                             int plugin_socket, process *started, fwplan_error *error)
 {
@@ -93,6 +83,7 @@ fwplan_status process_start(arena *memory, const config *settings, const char *c
     if (memory->failed)
         return out_of_memory(error);
 
+    /* The output is a pipe, since a command may open /dev/stderr, which a socket does not allow. */
     int lifeline[2] = {-1, -1}, output[2] = {-1, -1};
     const int fault = open_socket_pair(lifeline) || open_pipe(output)
                           ? errno
@@ -161,14 +152,19 @@ bool process_wait(process *running, int other, double seconds)
     return waits[0].revents;
 }
 
+void process_await_end(process *running, double seconds)
+{
+    const double deadline = seconds_now() + seconds;
+    while (running->supervisor && !running->has_ended && seconds_now() < deadline)
+        process_wait(running, -1, deadline - seconds_now());
+}
+
 void process_stop(process *running, double seconds)
 {
     if (!running->supervisor)
         return;
     shutdown(running->lifeline, SHUT_WR);
-    for (const double deadline = seconds_now() + seconds;
-         !running->has_ended && seconds_now() < deadline;)
-        process_wait(running, -1, deadline - seconds_now());
+    process_await_end(running, seconds);
 
     /* A process that is stuck in a driver cannot die, and its supervisor would wait for ever. */
     if (!running->has_ended)

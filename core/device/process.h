@@ -30,6 +30,9 @@ void process_tell(const process *running, char word);
  * whether `other` is. */
 bool process_wait(process *running, int other, double seconds);
 
+/* Waits at most `seconds` for it to end, and keeps what it prints meanwhile. */
+void process_await_end(process *running, double seconds);
+
 /* Ends all that still runs, and waits at most `seconds` for the system to be done with it. */
 void process_stop(process *running, double seconds);
 

@@ -77,16 +77,13 @@ fwplan_status worker_give_up(worker *running, const char *reason, fwplan_error *
 static fwplan_status report_death(worker *running, fwplan_error *error)
 {
     process *own = &running->process;
-    for (const double end = seconds_now() + farewell_seconds;
-         !own->has_ended && seconds_now() < end;)
-        process_wait(own, -1, end - seconds_now());
+    process_await_end(own, farewell_seconds);
     const char *how = own->has_ended ? process_failure(running->memory, own) : NULL;
-    const list lines = split(running->memory, own->tail, "\r\n");
+    const char *last_words = last_line_of(running->memory, own->tail);
     buffer reason = {.memory = running->memory};
     buffer_printf(&reason, "it ended before it answered%s%s", how ? ", by " : "", how ? how : "");
-    if (lines.count)
-        buffer_printf(&reason, ", after printing \"%s\"",
-                      excerpt(running->memory, lines.items[lines.count - 1]));
+    if (last_words)
+        buffer_printf(&reason, ", after printing \"%s\"", last_words);
     return worker_give_up(running, buffer_text(&reason), error);
 }
 
@@ -179,9 +176,6 @@ void worker_stop(worker *running)
     running->socket = -1;
 
     /* With its socket closed, a sound worker closes its device and leaves. */
-    process *own = &running->process;
-    const double end = seconds_now() + fmin(farewell_seconds, timeout_of(running));
-    while (own->supervisor && !own->has_ended && seconds_now() < end)
-        process_wait(own, -1, end - seconds_now());
-    process_stop(own, farewell_seconds);
+    process_await_end(&running->process, fmin(farewell_seconds, timeout_of(running)));
+    process_stop(&running->process, farewell_seconds);
 }

@@ -133,9 +133,8 @@ static fwplan_status watch_for(watch *at, double seconds, uint64_t most_bytes, f
            peak_of(at->result) <= most_bytes) {
         const double start = seconds_now();
         status = look(at, error);
-        for (const double next = seconds_now() + look_seconds;
-             !at->child.has_ended && !at->has_exhausted_host && seconds_now() < next;)
-            process_wait(&at->child, -1, next - seconds_now());
+        if (!at->has_exhausted_host)
+            process_await_end(&at->child, look_seconds);
         seconds -= fmin(seconds_now() - start, UNWATCHED_MILLISECONDS / 1000.0);
     }
     return status;

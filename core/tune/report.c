@@ -6,12 +6,6 @@
 
 #include <inttypes.h>
 
-static const char *last_line_of(arena *memory, const char *text)
-{
-    const list lines = split(memory, text ? text : "", "\r\n");
-    return lines.count ? excerpt(memory, lines.items[lines.count - 1]) : NULL;
-}
-
 static void report_probes(const tuner *run, node *to)
 {
     arena *memory = run->work->memory;
@@ -29,10 +23,11 @@ static void report_probes(const tuner *run, node *to)
               "peak MiB", NULL);
         shown(put_text(row, "reason", tried->reason), "why", NULL);
         put_text(row, "stderr_tail", tried->stderr_tail);
-        if (last_line_of(memory, tried->stderr_tail))
+        const char *last_words = last_line_of(memory, tried->stderr_tail);
+        if (last_words)
             list_add(memory, &notes,
                      arena_printf(memory, "Batch %" PRIu64 " printed last: %s", tried->batch,
-                                  last_line_of(memory, tried->stderr_tail)));
+                                  last_words));
     }
     put_texts(run->work->root, "notes", &notes);
 }

@@ -1,8 +1,10 @@
 #include "worker/protocol.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <sys/socket.h>
 #include <time.h>
+#include <unistd.h>
 
 double seconds_now(void)
 {
@@ -31,4 +33,13 @@ bool receive_all(int socket, void *bytes, size_t length)
         done += got > 0 ? (size_t)got : 0;
     }
     return true;
+}
+
+int open_pipe(int *ends)
+{
+#if defined(__linux__)
+    return pipe2(ends, O_CLOEXEC);
+#else
+    return pipe(ends) || fcntl(ends[0], F_SETFD, FD_CLOEXEC) || fcntl(ends[1], F_SETFD, FD_CLOEXEC);
+#endif
 }

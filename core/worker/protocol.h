@@ -76,6 +76,9 @@ typedef struct message {
 /* protocol.c */
 double seconds_now(void);
 
+/* Both ends close on exec. Returns 0, or sets errno. */
+int open_pipe(int *ends);
+
 /* Neither raises SIGPIPE. */
 bool send_all(int socket, const void *bytes, size_t length);
 bool receive_all(int socket, void *bytes, size_t length);

@@ -31,16 +31,10 @@ static void on_signal(int number)
     errno = saved;
 }
 
-static bool open_pipe(int *ends)
-{
-    return pipe(ends) == 0 && fcntl(ends[0], F_SETFD, FD_CLOEXEC) == 0 &&
-           fcntl(ends[1], F_SETFD, FD_CLOEXEC) == 0;
-}
-
 static bool catch_signals(void)
 {
     static const int caught[] = {SIGCHLD, SIGTERM, SIGINT, SIGHUP};
-    if (!open_pipe(signals) || fcntl(signals[1], F_SETFL, O_NONBLOCK))
+    if (open_pipe(signals) || fcntl(signals[1], F_SETFL, O_NONBLOCK))
         return false;
     const struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART};
     for (size_t i = 0; i < sizeof caught / sizeof caught[0]; i++)
@@ -162,7 +156,7 @@ int supervise(char **command, bool is_probe)
     prctl(PR_SET_CHILD_SUBREAPER, 1);
 #endif
     int failure[2];
-    if (!catch_signals() || !open_pipe(failure))
+    if (!catch_signals() || open_pipe(failure))
         return FWPLAN_FAILED;
     const pid_t child = fork();
     if (child == 0)

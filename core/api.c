@@ -95,8 +95,7 @@ fwplan_job *fwplan_job_new(const fwplan_session *session)
     if (!job)
         return NULL;
     job->session = session;
-    for (size_t i = 0; i < session->defaults.count; i++)
-        list_add(&job->memory, &job->assignments, session->defaults.items[i]);
+    list_add_all(&job->memory, &job->assignments, &session->defaults);
     if (!job->memory.failed)
         return job;
     fwplan_job_free(job);

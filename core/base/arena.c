@@ -106,6 +106,12 @@ void list_add(arena *memory, list *to, const void *item)
     to->items[to->count++] = (void *)item;
 }
 
+void list_add_all(arena *memory, list *to, const list *from)
+{
+    for (size_t i = 0; i < from->count; i++)
+        list_add(memory, to, from->items[i]);
+}
+
 void *list_add_new(arena *memory, list *to, size_t size)
 {
     void *item = arena_alloc(memory, 1, size);

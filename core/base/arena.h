@@ -37,6 +37,7 @@ typedef struct list {
 } list;
 
 void list_add(arena *memory, list *to, const void *item);
+void list_add_all(arena *memory, list *to, const list *from);
 
 /* Appends a new zeroed item; null on failure. */
 #define LIST_NEW(memory, to, type) ((type *)list_add_new(memory, to, sizeof(type)))

@@ -25,6 +25,14 @@ bool same_name(const char *a, const char *b)
     return !*a && !*b;
 }
 
+size_t count_names(const char *const *names)
+{
+    size_t count = 0;
+    while (names && names[count])
+        count++;
+    return count;
+}
+
 int name_index(const char *name, const char *const *names)
 {
     for (int i = 0; names && names[i]; i++)
@@ -132,9 +140,7 @@ list nearest_names(arena *memory, const char *word, const char *const *candidate
 void suggest(fwplan_error *error, const char *word, const char *const *candidates)
 {
     const char *nearest = nearest_name(word, candidates);
-    size_t count = 0;
-    while (candidates && candidates[count])
-        count++;
+    const size_t count = count_names(candidates);
     if (nearest) {
         fwplan_hint(error, "did you mean %s?", nearest);
     } else if (count > 0 && count <= MOST_LISTED) {

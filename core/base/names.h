@@ -7,6 +7,9 @@
 /* Equal but for case, and for '_' against '-'. */
 bool same_name(const char *a, const char *b);
 
+/* Of an array that ends in a null, or is null itself. */
+size_t count_names(const char *const *names);
+
 /* The index of the same name in an array that ends in a null; -1 if it is not there. */
 int name_index(const char *name, const char *const *names);
 

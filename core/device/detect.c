@@ -106,8 +106,7 @@ fwplan_status local_devices(device_finder *finder, const char *only, list *devic
                                        each->plugin.file->name, fault));
         if (only && each->plugin.status != PLUGIN_SHADOWED)
             finder->absence = each->plugin.reason ? each->plugin.reason : each->why.message;
-        for (size_t d = 0; d < each->devices.count; d++)
-            list_add(memory, &seen, each->devices.items[d]);
+        list_add_all(memory, &seen, &each->devices);
     }
     if (!status)
         warn_of_refusals(memory, &workers, finder->warnings);

@@ -25,8 +25,7 @@ static uint64_t required_with(const counsel *giver, const list *words, uint64_t 
 {
     inquiry *work = giver->work;
     list assignments = {0};
-    for (size_t i = 0; i < giver->run->assignments->count; i++)
-        list_add(work->memory, &assignments, giver->run->assignments->items[i]);
+    list_add_all(work->memory, &assignments, giver->run->assignments);
     fwplan_error why = {0};
     for (size_t i = 0; i < words->count; i += 2) {
         const char *flag = words->items[i];
@@ -160,8 +159,7 @@ static bool offer_with_gpus(counsel *giver, const list *words, const char *cost)
     arena *memory = giver->work->memory;
     for (unsigned gpus = 1; gpus <= MOST_GPUS; gpus *= 2) {
         list more = words_of(giver, arena_printf(memory, "--gpus %u", gpus));
-        for (size_t i = 0; i < words->count; i++)
-            list_add(memory, &more, words->items[i]);
+        list_add_all(memory, &more, words);
         if (offer_words(giver, &more, cost))
             return true;
     }

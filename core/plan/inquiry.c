@@ -117,8 +117,7 @@ fwplan_status inquire(const fwplan_job *job, command asked, answerer answer,
     made->is_detailed = core_value(&memory, job, OPTION_EXPLAIN).count;
     put_count(work.root, "schema", SCHEMA);
     put_list(work.root, "warnings");
-    for (size_t i = 0; i < job->session->warnings.count; i++)
-        list_add(&memory, &work.warnings, job->session->warnings.items[i]);
+    list_add_all(&memory, &work.warnings, &job->session->warnings);
 
     status = answer(&work, error);
     if (status == FWPLAN_OK || status == FWPLAN_NOTHING_FITS)

@@ -1,6 +1,8 @@
 /* Calls into one estimator, and checks what comes back. */
 #include "plan/run.h"
 
+#include "base/names.h"
+
 #include <math.h>
 
 /* A plugin may fail with any status, and with no message. */
@@ -91,11 +93,9 @@ static fwplan_status check_settled(const task_run *run, const instance *member, 
     for (size_t slot = 0; slot < run->task->options.count; slot++) {
         const fwplan_option *option = run->task->options.items[slot];
         const fwplan_value value = run->options[slot];
-        uint64_t choices = 0;
-        while (option->type == FWPLAN_CHOICE && option->choices[choices])
-            choices++;
-        if (value.state && ((option->type == FWPLAN_CHOICE && value.count >= choices) ||
-                            (option->type == FWPLAN_TEXT && !value.text)))
+        if (value.state &&
+            ((option->type == FWPLAN_CHOICE && value.count >= count_names(option->choices)) ||
+             (option->type == FWPLAN_TEXT && !value.text)))
             return fwplan_fail(error, FWPLAN_FAILED,
                                "the estimator %s gave --%s an impossible value",
                                member->plugin->file->name, option->name);

@@ -92,8 +92,8 @@ fwplan_status read_job_file(fwplan_job *job, const char *path, fwplan_error *err
         status = ini_read(memory, expand_home(memory, path), repeatable, &file, error);
     if (!status)
         status = read_entries(&in, &file, error);
-    for (size_t i = 0; !status && i < found.count; i++)
-        list_add(memory, &job->assignments, found.items[i]);
+    if (!status)
+        list_add_all(memory, &job->assignments, &found);
     return status;
 }
 

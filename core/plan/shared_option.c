@@ -1,15 +1,8 @@
 #include "plan/shared_option.h"
 
+#include "base/names.h"
 #include "base/value.h"
 #include "host/loader.h"
-
-static size_t count_choices(const fwplan_option *option)
-{
-    size_t count = 0;
-    while (option->choices && option->choices[count])
-        count++;
-    return count;
-}
 
 const fwplan_option *merge_options(arena *memory, const fwplan_option *a, const fwplan_option *b)
 {
@@ -25,7 +18,7 @@ const fwplan_option *merge_options(arena *memory, const fwplan_option *a, const 
     merged->help = a->help ? a->help : b->help;
     merged->unit = a->unit ? a->unit : b->unit;
     merged->default_value = a->default_value ? a->default_value : b->default_value;
-    merged->choices = count_choices(b) > count_choices(a) ? b->choices : a->choices;
+    merged->choices = count_names(b->choices) > count_names(a->choices) ? b->choices : a->choices;
     merged->minimum = a->minimum > b->minimum ? a->minimum : b->minimum;
     if (b->maximum > 0 && (a->maximum <= 0 || b->maximum < a->maximum))
         merged->maximum = b->maximum;

@@ -24,8 +24,7 @@ static fwplan_status plan_batch(tuner *run, uint64_t batch, task_run *planned, f
     *planned = (task_run){0};
     if (!assignments)
         return out_of_memory(error);
-    for (size_t i = 0; i < run->assignments.count; i++)
-        list_add(memory, assignments, run->assignments.items[i]);
+    list_add_all(memory, assignments, &run->assignments);
     pin(run, assignments, "micro-batch", arena_printf(memory, "%" PRIu64, batch));
     fwplan_status status = run_task(run->work, run->task, assignments, planned, error);
     run_release(planned);
@@ -48,8 +47,7 @@ fwplan_status fix_settings(tuner *run, fwplan_error *error)
 {
     arena *memory = run->work->memory;
     const list *given = &run->work->job->assignments;
-    for (size_t i = 0; i < given->count; i++)
-        list_add(memory, &run->assignments, given->items[i]);
+    list_add_all(memory, &run->assignments, given);
     pin(run, &run->assignments, "device-memory",
         arena_printf(memory, "%" PRIu64, run->target_bytes));
     task_run least;

@@ -70,6 +70,13 @@ static const char *trace(void)
     return ran.out;
 }
 
+TEST(save_writes_the_device_that_auto_takes)
+{
+    use_fake("cuda", "fake_cuda");
+    must("fwplan devices --save best.ini" ONLY " && cat best.ini");
+    assert_has(ran.out, "name = NVIDIA H100");
+}
+
 TEST(cuda_lists_cards_slices_and_unified_memory_without_a_context)
 {
     static const char keys[] = "id memory_bytes free_bytes compute_capability compute_dtype "
@@ -313,6 +320,7 @@ TEST(a_saved_device_plans_elsewhere_as_it_did_here)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        RUN(save_writes_the_device_that_auto_takes),
         RUN(cuda_lists_cards_slices_and_unified_memory_without_a_context),
         RUN(cuda_follows_visibility_and_plans_against_what_is_free),
         RUN(cuda_makes_do_with_an_old_driver_or_without_nvml),

@@ -67,4 +67,8 @@ fwplan_status measure_device(device_finder *finder, device_entry *entry, fwplan_
 fwplan_status find_device(device_finder *finder, const char *name, const device_entry **entry,
                           fwplan_error *error);
 
+/* What `auto` takes of a list that is not empty: of those that are preferred as much as the first,
+ * the one with the most memory to spare. */
+const device_entry *best_device(const list *devices);
+
 #endif

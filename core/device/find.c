@@ -20,8 +20,7 @@ static fwplan_status find_in_file(arena *memory, const char *path, const device_
     return status;
 }
 
-/* Of devices that are equally preferred, the one with the most memory to spare. */
-static const device_entry *best_of(const list *devices)
+const device_entry *best_device(const list *devices)
 {
     const device_entry *best = devices->items[0];
     for (size_t i = 1; i < devices->count; i++) {
@@ -45,7 +44,7 @@ static fwplan_status find_best(device_finder *finder, const device_entry **entry
         fwplan_hint(error, "name one, as in --device h100; fwplan plugins says what loaded");
         return FWPLAN_FAILED;
     }
-    *entry = best_of(&devices);
+    *entry = best_device(&devices);
     if ((*entry)->device.type == FWPLAN_DEVICE_CPU)
         list_add_once(finder->memory, finder->warnings,
                       "No device plugin sees an accelerator, so this plan is for the CPU. Name "

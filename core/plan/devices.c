@@ -110,7 +110,7 @@ fwplan_status answer_devices(inquiry *work, fwplan_error *error)
     }
     put_texts(work->root, "notes", &notes);
     if (devices.count == 1 || (devices.count && !wants_catalogue))
-        work->report->device_file = device_file_text(&work->report->memory, devices.items[0]);
+        work->report->device_file = device_file_text(&work->report->memory, best_device(&devices));
     if (devices.count == 0)
         list_add(work->memory, &work->warnings,
                  wants_catalogue ? "No data directory has a device file."

@@ -85,7 +85,7 @@ FWPLAN_EXPORT bool fwplan_report_number(const fwplan_report *report, const char 
                                         double *number);
 FWPLAN_EXPORT const char *fwplan_report_text(const fwplan_report *report, const char *path);
 
-/* For a list of this machine's devices or of one device, the first as a device file; else null. */
+/* For a list of this machine's devices or of one device, the best as a device file; else null. */
 FWPLAN_EXPORT const char *fwplan_report_device_file(const fwplan_report *report);
 
 /* The warning at `index`, fit for a terminal; null past the last. */

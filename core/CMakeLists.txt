@@ -5,7 +5,7 @@ add_library(fwplan_core STATIC
     device/catalogue.c device/detect.c device/device_file.c device/find.c device/process.c
     device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
-    model/builder.c model/config_reader.c model/evaluate.c model/family.c model/find.c
+    model/assemble.c model/builder.c model/config_reader.c model/evaluate.c model/family.c model/find.c
     model/parse.c model/preset.c model/remote.c model/shape.c model/size_in_name.c
     model/storage.c model/typical.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
@@ -21,6 +21,7 @@ target_compile_definitions(fwplan_core PRIVATE
     FWPLAN_SYSTEM_DIR="${FWPLAN_SYSTEM_DIR}" FWPLAN_DATA_FROM_LIBRARY="${FWPLAN_DATA_FROM_LIBRARY}")
 target_link_libraries(fwplan_core PUBLIC
     fwplan_headers PkgConfig::JSON_C PkgConfig::INIH ${CMAKE_DL_LIBS} m)
+add_subdirectory(checkpoint)
 
 add_library(fwplan SHARED api.c)
 target_link_libraries(fwplan PRIVATE fwplan_core PUBLIC fwplan_headers)

@@ -85,5 +85,8 @@ else()
     target_compile_definitions(test_vendors PRIVATE HAS_CUBLAS=false)
 endif()
 
+add_subdirectory(checkpoint)
+add_subdirectory(hub)
+
 add_executable(bench_cold_plan bench/cold_plan.c)
 target_compile_definitions(bench_cold_plan PRIVATE PROGRAM="$<TARGET_FILE:fwplan_cli>")

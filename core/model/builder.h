@@ -1,14 +1,8 @@
-/* Every reader ends here: from a shape to the model's groups and its table of weights. */
+/* From a shape to the model's groups and its table of weights. */
 #ifndef CORE_MODEL_BUILDER_H
 #define CORE_MODEL_BUILDER_H
 
-#include "base/arena.h"
-
-#include <fwplan/model.h>
-
-enum {
-    MOST_LAYERS = 4096
-};
+#include "model/assemble.h"
 
 /* All fields have one type, so that there is no padding and like layers compare equal. Switches
  * are 0 or 1. docs/families.md says what each field means. */
@@ -52,8 +46,5 @@ typedef struct model_shape {
 /* Fills all but the model's name, architecture, source and flags. */
 fwplan_status build_model(arena *memory, const model_shape *shape, fwplan_model *model,
                           fwplan_error *error);
-
-/* Of one layer, or of the weights that are in no layer. */
-uint64_t parameters_of(const fwplan_weight *const *weights);
 
 #endif

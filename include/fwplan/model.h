@@ -109,8 +109,11 @@ typedef struct fwplan_weight {
     uint64_t uses;           /* times that one token meets it: chosen experts; heads, for a norm */
     const char *stored_type; /* "bf16", "fp8", "awq" and so on */
     double stored_bits;      /* for each number, scales included */
+
+    /* Since 1.1. */
+    uint64_t stack; /* fwplan_stack: whose it is, also for a weight that is in no layer */
 } fwplan_weight;
-#define FWPLAN_WEIGHT_SIZE FWPLAN_END_OF(fwplan_weight, stored_bits)
+#define FWPLAN_WEIGHT_SIZE FWPLAN_END_OF(fwplan_weight, stack)
 
 /* Layers that are alike. They need not be neighbours. */
 typedef struct fwplan_group {

@@ -51,6 +51,7 @@ int enter_scratch(void **state)
     setenv("FWPLAN_SYSTEM_DIR", system, 1);
     setenv("TEST_PLUGINS", BUILD_DIR "/tests/plugins", 1);
     setenv("SOURCE", SOURCE_DIR, 1);
+    setenv("HF_HUB_OFFLINE", "1", 1);
     set_search_path();
     random_state = 20261225;
     return 0;

@@ -1,5 +1,6 @@
 #include "support/support.h"
 
+#include <fnmatch.h>
 #include <limits.h>
 #include <math.h>
 #include <spawn.h>
@@ -33,6 +34,24 @@ static void set_search_path(void)
     free(path);
 }
 
+/* Nothing of the user's may lead a test to a hub, a proxy or a cache. */
+static void forget_network(void)
+{
+    static const char *const patterns[] = {"HF_*",           "HUGGING*",  "TRANSFORMERS_*",
+                                           "XDG_CACHE_HOME", "*_proxy",   "*_PROXY",
+                                           "*_CA_BUNDLE",    "SSL_CERT_*"};
+    for (size_t i = 0; environ[i];) {
+        char name[128];
+        const char *entry = environ[i];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(entry, "="), entry);
+        EACH(pattern, patterns)
+            if (fnmatch(*pattern, name, 0) == 0)
+                unsetenv(name);
+        i += environ[i] == entry;
+    }
+    setenv("HF_HUB_OFFLINE", "1", 1);
+}
+
 int enter_scratch(void **state)
 {
     (void)state;
@@ -51,7 +70,7 @@ int enter_scratch(void **state)
     setenv("FWPLAN_SYSTEM_DIR", system, 1);
     setenv("TEST_PLUGINS", BUILD_DIR "/tests/plugins", 1);
     setenv("SOURCE", SOURCE_DIR, 1);
-    setenv("HF_HUB_OFFLINE", "1", 1);
+    forget_network();
     set_search_path();
     random_state = 20261225;
     return 0;

@@ -1,0 +1,181 @@
+/* An entry is one file, named by the hash of its key, so that no name from a server or a user
+ * becomes a path. It holds a preface, the key and the bytes. */
+#include "hub/cache.h"
+
+#include "hub/text.h"
+
+#include <fwplan/checked.h>
+
+#include <dirent.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#define PREFIX "v1-"
+#define MOST_ENTRY_BYTES (32 * FWPLAN_MIB)
+
+typedef struct preface {
+    uint64_t total, length, checksum;
+} preface;
+
+/* FNV-1a */
+#define HASH_START UINT64_C(0xcbf29ce484222325)
+static uint64_t hash_more(uint64_t hash, const void *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++)
+        hash = (hash ^ ((const unsigned char *)bytes)[i]) * UINT64_C(0x100000001b3);
+    return hash;
+}
+
+static uint64_t checksum_of(const cache_entry *entry)
+{
+    return hash_more(HASH_START ^ entry->total, entry->bytes, entry->length);
+}
+
+static bool path_of(const environment *given, const char *key, char path[PATH_MAX])
+{
+    return *given->cache_folder &&
+           print_into(path, PATH_MAX, "%s/" PREFIX "%016" PRIx64, given->cache_folder,
+                      hash_more(HASH_START, key, strlen(key)));
+}
+
+static bool read_entry(FILE *file, const char *key, cache_entry *entry)
+{
+    preface head;
+    if (fread(&head, sizeof head, 1, file) != 1 || head.length > MOST_ENTRY_BYTES)
+        return false;
+    do {
+        if (getc(file) != (unsigned char)*key)
+            return false;
+    } while (*key++);
+    cache_entry found = {head.total, calloc(head.length + 1, 1), head.length};
+    if (found.bytes && fread(found.bytes, 1, found.length, file) == found.length &&
+        checksum_of(&found) == head.checksum) {
+        *entry = found;
+        return true;
+    }
+    free(found.bytes);
+    return false;
+}
+
+bool cache_load(const environment *given, const char *key, cache_entry *entry)
+{
+    char path[PATH_MAX];
+    FILE *file = path_of(given, key, path) ? fopen(path, "re") : NULL;
+    if (!file)
+        return false;
+    const bool is_sound = read_entry(file, key, entry);
+    if (is_sound)
+        futimens(fileno(file), NULL);
+    fclose(file);
+    return is_sound;
+}
+
+/* For the owner alone, as a private model may pass through. */
+static void make_folders_for(char *path)
+{
+    for (char *slash = path; (slash = strchr(slash + 1, '/'));) {
+        *slash = '\0';
+        mkdir(path, S_IRWXU);
+        *slash = '/';
+    }
+}
+
+/* Closes the descriptor. */
+static bool write_entry(int descriptor, const char *key, const cache_entry *entry)
+{
+    FILE *file = fdopen(descriptor, "w");
+    if (!file) {
+        close(descriptor);
+        return false;
+    }
+    const preface head = {entry->total, entry->length, checksum_of(entry)};
+    const bool is_written = fwrite(&head, sizeof head, 1, file) == 1 &&
+                            fwrite(key, strlen(key) + 1, 1, file) == 1 &&
+                            (!entry->length || fwrite(entry->bytes, entry->length, 1, file) == 1);
+    return fclose(file) == 0 && is_written;
+}
+
+void cache_store(const environment *given, const char *key, const cache_entry *entry)
+{
+    char path[PATH_MAX], draft[PATH_MAX];
+    if (entry->length > given->cache_bytes || !path_of(given, key, path) ||
+        !print_into(draft, sizeof draft, "%s.XXXXXX", path))
+        return;
+    make_folders_for(path);
+    const int descriptor = mkostemp(draft, O_CLOEXEC);
+    if (descriptor >= 0 && (!write_entry(descriptor, key, entry) || rename(draft, path)))
+        unlink(draft);
+}
+
+typedef struct stored {
+    char name[32];
+    uint64_t bytes;
+    struct timespec used;
+} stored;
+
+static int newest_first(const void *left, const void *right)
+{
+    const struct timespec a = ((const stored *)left)->used, b = ((const stored *)right)->used;
+    if (a.tv_sec != b.tv_sec)
+        return a.tv_sec < b.tv_sec ? 1 : -1;
+    return (a.tv_nsec < b.tv_nsec) - (a.tv_nsec > b.tv_nsec);
+}
+
+/* A draft that a killed run left behind counts as an entry, and so goes in its turn. */
+static bool describe(DIR *folder, const char *name, stored *found)
+{
+    enum {
+        DISK_BLOCK = 4096
+    };
+    struct stat status;
+    if (!after(name, PREFIX) || !print_into(found->name, sizeof found->name, "%s", name) ||
+        fstatat(dirfd(folder), name, &status, AT_SYMLINK_NOFOLLOW))
+        return false;
+    found->bytes = fwplan_round_up((uint64_t)status.st_size, DISK_BLOCK);
+#ifdef __APPLE__
+    found->used = status.st_mtimespec;
+#else
+    found->used = status.st_mtim;
+#endif
+    return true;
+}
+
+static stored *list_entries(DIR *folder, size_t *count)
+{
+    stored *entries = NULL;
+    size_t capacity = 0;
+    for (const struct dirent *each; (each = readdir(folder));) {
+        if (*count == capacity) {
+            capacity = 2 * capacity + 64;
+            stored *grown = realloc(entries, capacity * sizeof *entries);
+            if (!grown)
+                break;
+            entries = grown;
+        }
+        *count += describe(folder, each->d_name, &entries[*count]);
+    }
+    return entries;
+}
+
+void cache_trim(const environment *given)
+{
+    DIR *folder = opendir(given->cache_folder);
+    if (!folder)
+        return;
+    size_t count = 0;
+    stored *entries = list_entries(folder, &count);
+    if (count)
+        qsort(entries, count, sizeof *entries, newest_first);
+    uint64_t bytes = 0;
+    for (size_t i = 0; i < count; i++) {
+        bytes = fwplan_add(bytes, entries[i].bytes);
+        if (bytes > given->cache_bytes)
+            unlinkat(dirfd(folder), entries[i].name, 0);
+    }
+    free(entries);
+    closedir(folder);
+}

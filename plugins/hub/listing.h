@@ -1,0 +1,42 @@
+/* The files of one commit. */
+#ifndef HUB_LISTING_H
+#define HUB_LISTING_H
+
+#include "hub/cache.h"
+#include "hub/headers.h"
+
+#define UNKNOWN_SIZE UINT64_MAX
+#define NO_SUCH_FILE (UINT64_MAX - 1)
+enum {
+    MOST_LISTING_BYTES = 16 << 20
+};
+
+typedef struct hub_file {
+    char *path;
+    uint64_t size;      /* or one of the two above */
+    cache_entry window; /* the part that is in memory, if it has bytes */
+    uint64_t window_start;
+    bool was_read;
+} hub_file;
+
+typedef struct listing {
+    char commit[COMMIT_ROOM]; /* empty if the server names none */
+    bool is_complete;         /* else it holds only the files that were asked for */
+    hub_file **files;
+    size_t count, capacity;
+} listing;
+
+/* Reads the answer of /api/models/ID/revision/REVISION into an empty listing. False, and still
+ * empty, if the text is something else or past the limits. */
+bool parse_listing(const char *text, size_t length, listing *found);
+
+/* Null if there is none, or no memory. */
+hub_file *find_file(const listing *files, const char *path);
+hub_file *add_file(listing *files, const char *path, uint64_t size);
+
+void free_listing(listing *files);
+
+/* Whether the path is like NAME-00002-of-00005.EXT. If so, `series` is the path of part 1. */
+bool is_part(const char *path, char series[PATH_ROOM]);
+
+#endif

@@ -1,0 +1,73 @@
+/* Each shard's header costs a redirect and a request. A large model has over a hundred shards,
+ * and whoever reads one goes on to the rest, so they are fetched several at a time. */
+#include "hub/repository.h"
+
+#include "hub/text.h"
+
+#include <pthread.h>
+#include <signal.h>
+#include <string.h>
+
+enum {
+    MOST_AHEAD = 4 * CONNECTIONS
+};
+
+typedef struct batch {
+    repository *model;
+    hub_file *files[MOST_AHEAD];
+    size_t count;
+    atomic_size_t next;
+} batch;
+
+typedef struct fetcher {
+    batch *work;
+    client *with;
+    pthread_t thread;
+} fetcher;
+
+/* A failure ends the batch. It is reported when the file is read, and fails again. */
+static void *fetch_some(void *context)
+{
+    const fetcher *self = context;
+    batch *work = self->work;
+    for (size_t i; (i = work->next++) < work->count;)
+        if (load_window(work->model, self->with, work->files[i], 0, NULL))
+            work->next = work->count;
+    return NULL;
+}
+
+static void fetch_all(batch *work)
+{
+    fetcher fetchers[CONNECTIONS];
+    size_t started = 0;
+    /* The program's signals stay with the program's threads. */
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    for (; started < CONNECTIONS && started < work->count; started++) {
+        fetcher *each = &fetchers[started];
+        *each = (fetcher){.work = work, .with = &work->model->clients[started]};
+        if (pthread_create(&each->thread, NULL, fetch_some, each))
+            break;
+    }
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+    while (started)
+        pthread_join(fetchers[--started].thread, NULL);
+}
+
+void prefetch_shards(repository *model, const hub_file *file)
+{
+    char series[PATH_ROOM], other[PATH_ROOM];
+    if (file == model->picked || !ends_with(file->path, ".safetensors") ||
+        !is_part(file->path, series))
+        return;
+    batch work = {.model = model};
+    for (size_t i = 0; i < model->listing.count && work.count < MOST_AHEAD; i++) {
+        hub_file *each = model->listing.files[i];
+        if (!each->was_read && !each->window.bytes && is_part(each->path, other) &&
+            strcmp(series, other) == 0)
+            work.files[work.count++] = each;
+    }
+    if (work.count > 1)
+        fetch_all(&work);
+}

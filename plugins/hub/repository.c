@@ -1,0 +1,159 @@
+/* Turns a revision into a commit and its files: from the hub, or failing that from the cache. */
+#include "hub/repository.h"
+
+#include "hub/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void key_of(const repository *model, const char *revision, char key[KEY_ROOM])
+{
+    print_into(key, KEY_ROOM, "listing\n%s\n%s\n%s", model->environment.address,
+               model->name.repository, revision);
+}
+
+static bool recall_listing(repository *model)
+{
+    char key[KEY_ROOM];
+    cache_entry entry = {0};
+    key_of(model, model->name.revision, key);
+    model->is_known = cache_load(&model->environment, key, &entry) &&
+                      parse_listing(entry.bytes, entry.length, &model->listing);
+    free(entry.bytes);
+    return model->is_known;
+}
+
+static void remember_listing(repository *model, const response *answer)
+{
+    char key[KEY_ROOM], commit_alone[COMMIT_ROOM + 16];
+    const char *const revisions[] = {model->name.revision, model->listing.commit};
+    print_into(commit_alone, sizeof commit_alone, "{\"sha\": \"%s\"}", model->listing.commit);
+    const cache_entry entry =
+        model->listing.is_complete
+            ? (cache_entry){.bytes = answer->body, .length = answer->length}
+            : (cache_entry){.bytes = commit_alone, .length = strlen(commit_alone)};
+    for (size_t i = 0; *model->listing.commit && i < COUNT_OF(revisions); i++) {
+        key_of(model, revisions[i], key);
+        cache_store(&model->environment, key, &entry);
+        model->has_stored = true;
+    }
+}
+
+static response ask_for_listing(repository *model, const char *revision)
+{
+    char encoded[3 * NAME_ROOM], route[ROUTE_ROOM];
+    url_encode(encoded, revision, "");
+    print_into(route, sizeof route, "api/models/%s/revision/%s?blobs=true", model->name.repository,
+               encoded);
+    return http_get(model->clients, &(request){.route = route, .most_bytes = MOST_LISTING_BYTES});
+}
+
+static bool gives_listing(const response *answer, listing *found)
+{
+    return !answer->failure && answer->status == 200 && !answer->is_too_long &&
+           parse_listing(answer->body, answer->length, found);
+}
+
+static bool has_default_revision(repository *model)
+{
+    char route[ROUTE_ROOM];
+    listing files = {0};
+    response answer = ask_for_listing(model, DEFAULT_REVISION);
+    const bool is_listed = gives_listing(&answer, &files);
+    free(answer.body);
+    free_listing(&files);
+    if (is_listed)
+        return true;
+    print_into(route, sizeof route, "%s/resolve/" DEFAULT_REVISION "/config.json",
+               model->name.repository);
+    answer = http_get(model->clients, &(request){.route = route, .length = 1, .most_bytes = 1});
+    free(answer.body);
+    return !answer.failure && (answer.status == 206 || answer.status == 200);
+}
+
+/* A mirror answers a bare 404 whatever is missing, so the model's config has to tell. */
+static fwplan_status explain_bare_404(repository *model, fwplan_error *error)
+{
+    hub_file *config;
+    const fwplan_status status = look_up(model, "", "config.json", &config, error);
+    if (status || config)
+        return status ? status : FWPLAN_BAD_INPUT;
+    if (strcmp(model->name.revision, DEFAULT_REVISION) != 0 && has_default_revision(model))
+        return missing_revision(model, error);
+    return missing_repository(model, error);
+}
+
+/* A gated repository lists its files to anyone, so only a read shows whether it is open. */
+static fwplan_status read_first_file(repository *model, fwplan_error *error)
+{
+    hub_file *first;
+    fwplan_status status = pick_model(model, &first, error);
+    if (status == FWPLAN_BAD_INPUT && !model->is_known)
+        return explain_bare_404(model, error);
+    if (!status)
+        status = load_window(model, model->clients, first, 0, error);
+    model->is_open = !status;
+    return status;
+}
+
+static fwplan_status open_from_cache(repository *model, fwplan_error *error)
+{
+    if (recall_listing(model))
+        return read_first_file(model, error);
+    return fwplan_fail(error, FWPLAN_NOT_FOUND, "%s", model->outage.message);
+}
+
+static fwplan_status open_during_outage(repository *model, const response *answer,
+                                        fwplan_error *error)
+{
+    char warning[sizeof model->outage.message + 2 * (size_t)NAME_ROOM];
+    explain_refusal(model, answer, &model->outage);
+    const fwplan_status status = open_from_cache(model, error);
+    print_into(warning, sizeof warning, "%s Reading %s as it was cached.", model->outage.message,
+               model->name.repository);
+    if (!status)
+        model->environment.host->log(model->environment.host, FWPLAN_LOG_WARNING, warning);
+    return status;
+}
+
+static fwplan_status open_from_hub(repository *model, const response *answer, fwplan_error *error)
+{
+    const headers *said = &answer->headers;
+    if (answer->failure || is_busy(answer))
+        return open_during_outage(model, answer, error);
+    if (answer->status >= 400 && (*said->error_code || said->is_bad_token || said->is_disabled))
+        return explain_refusal(model, answer, error);
+    /* Any other answer that is no listing may be from a mirror that serves only files. */
+    model->is_known = gives_listing(answer, &model->listing);
+    const fwplan_status status = read_first_file(model, error);
+    if (!status)
+        remember_listing(model, answer);
+    return status;
+}
+
+fwplan_status open_repository(repository *model, fwplan_error *error)
+{
+    for (size_t i = 0; i < CONNECTIONS; i++)
+        model->clients[i].environment = &model->environment;
+    if (model->environment.offline) {
+        fwplan_fail(&model->outage, FWPLAN_NOT_FOUND, "%s is set, and %s is not in the cache.",
+                    model->environment.offline, model->name.repository);
+        return open_from_cache(model, error);
+    }
+    if (is_commit(model->name.revision) && recall_listing(model))
+        return read_first_file(model, error);
+    response answer = ask_for_listing(model, model->name.revision);
+    const fwplan_status status = open_from_hub(model, &answer, error);
+    free(answer.body);
+    return status;
+}
+
+void close_repository(repository *model)
+{
+    if (model->has_stored)
+        cache_trim(&model->environment);
+    for (size_t i = 0; i < CONNECTIONS; i++)
+        close_client(&model->clients[i]);
+    free_listing(&model->listing);
+    free(model->paths);
+}

@@ -1,0 +1,83 @@
+/* libFuzzer's entry to the hub plugin's parsers. Each input goes to all of them. */
+#include "hub/listing.h"
+#include "hub/text.h"
+
+#include <glob.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length);
+
+static void require(bool holds)
+{
+    if (!holds)
+        abort();
+}
+
+static void fuzz_name(const char *text)
+{
+    hub_name name;
+    fwplan_error error;
+    char series[PATH_ROOM], encoded[3 * PATH_ROOM];
+    if (parse_name(text, "mirror:1/hf", &name, &error))
+        return;
+    require(is_plain_path(name.repository) && consists_of(name.repository, LETTERS DIGITS "-._/"));
+    require(is_plain_path(name.revision) && (!*name.path || is_plain_path(name.path)));
+    require(!is_part(name.path, series) || strlen(series) == strlen(name.path));
+    url_encode(encoded, name.path, "/");
+    require(!strpbrk(encoded, " ?#"));
+    url_decode(encoded);
+    require(strcmp(encoded, name.path) == 0);
+}
+
+static void fuzz_header(const char *bytes, size_t length)
+{
+    headers found = {0};
+    parse_header(&found, bytes, length);
+    require(!*found.commit || is_commit(found.commit));
+    require(!found.has_range || (found.first <= found.last && found.total < NO_SUCH_FILE));
+}
+
+static void fuzz_listing(const char *bytes, size_t length)
+{
+    listing found = {0};
+    require(parse_listing(bytes, length, &found) || !found.count);
+    for (size_t i = 0; i < found.count; i++)
+        require(is_plain_path(found.files[i]->path) && found.files[i]->size != NO_SUCH_FILE);
+    free_listing(&found);
+}
+
+/* The input overwrites the start of a sound entry, in the working directory. */
+static void fuzz_cache_entry(const char *bytes, size_t length)
+{
+    static const environment given = {.cache_folder = "fuzz-cache", .cache_bytes = 1024};
+    char content[] = "content";
+    cache_entry entry = {sizeof content, content, sizeof content};
+    glob_t stored;
+    cache_store(&given, "key", &entry);
+    require(glob("fuzz-cache/*", 0, NULL, &stored) == 0);
+    FILE *file = fopen(stored.gl_pathv[0], "r+");
+    require(file && fwrite(bytes, 1, length, file) == length && fclose(file) == 0);
+    if (cache_load(&given, "key", &entry)) {
+        require(entry.bytes[entry.length] == '\0');
+        free(entry.bytes);
+    }
+    unlink(stored.gl_pathv[0]);
+    globfree(&stored);
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t length)
+{
+    char *text = strndup((const char *)bytes, length);
+    if (!text)
+        return 0;
+    fuzz_name(text);
+    fuzz_header((const char *)bytes, length);
+    fuzz_listing((const char *)bytes, length);
+    /* Files are slow, and a text is no preface. */
+    if (strlen(text) < length && length < 64)
+        fuzz_cache_entry((const char *)bytes, length);
+    free(text);
+    return 0;
+}

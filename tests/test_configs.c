@@ -109,8 +109,7 @@ TEST(what_is_no_config_is_named_as_such)
     assert_refused("./missing-7b/config.json", "No such file");
     assert_refused("orion-7b.gguf", "No such file");
     write_file("empty/model.safetensors", "");
-    assert_refused("model empty", "cannot read empty/config.json");
-    assert_refused("model empty/model.safetensors", "give the model's config.json");
+    assert_refused("model empty", "empty/model.safetensors is empty");
 }
 
 TEST(set_overrides_a_key_that_matters)

@@ -11,6 +11,8 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+static const char utf8_mark[] = "\xef\xbb\xbf";
+
 /* Windows PowerShell's `>` and Notepad's "Unicode" write UTF-16 with a mark. */
 static bool from_utf16(arena *memory, const char **bytes, size_t *length)
 {
@@ -37,7 +39,6 @@ static bool has_mark(const char *bytes, size_t length, const char *mark)
 fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
                           const char **text, fwplan_error *error)
 {
-    static const char utf8_mark[] = "\xef\xbb\xbf";
     const bool is_utf16 =
         has_mark(bytes, length, "\xff\xfe") || has_mark(bytes, length, "\xfe\xff");
     if ((is_utf16 && !from_utf16(memory, &bytes, &length)) || memchr(bytes, '\0', length)) {
@@ -49,6 +50,23 @@ fwplan_status decode_text(arena *memory, const char *name, const char *bytes, si
         bytes += strlen(utf8_mark);
     *text = arena_slice(memory, bytes, length);
     return memory->failed ? out_of_memory(error) : FWPLAN_OK;
+}
+
+const char *impostor(const char *bytes, size_t length)
+{
+    if (has_mark(bytes, length, utf8_mark)) {
+        bytes += strlen(utf8_mark);
+        length -= strlen(utf8_mark);
+    }
+    for (; length && *bytes && strchr(" \t\r\n", *bytes); length--)
+        bytes++;
+    if (!length)
+        return "is empty";
+    if (*bytes == '<' && !memchr(bytes, '\0', length))
+        return "is a web page (HTML), not the file itself: download the raw file";
+    if (has_mark(bytes, length, "version https://git-lfs"))
+        return "is a Git LFS pointer, not the file itself: run git lfs pull";
+    return NULL;
 }
 
 /* Returns 0 or an errno. */

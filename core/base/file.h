@@ -12,6 +12,10 @@ fwplan_status read_text_file(arena *memory, const char *path, size_t most_mib, c
 fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
                           const char **text, fwplan_error *error);
 
+/* If a file that starts with these bytes is what a failed download leaves, a predicate that says
+ * so: "is empty". Else null. */
+const char *impostor(const char *bytes, size_t length);
+
 bool path_exists(const char *path);
 bool is_directory(const char *path);
 

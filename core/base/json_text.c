@@ -1,6 +1,7 @@
 #include "base/json_text.h"
 
-#include "base/text.h"
+#include "base/arena.h"
+#include "base/file.h"
 
 #include <string.h>
 
@@ -21,19 +22,6 @@ static bool is_too_complex(const char *text)
     return containers > MOST_CONTAINERS || values > MOST_VALUES;
 }
 
-/* What a failed download leaves in place of a file. */
-static const char *impostor(const char *text)
-{
-    text += strspn(text, " \t\r\n");
-    if (!*text)
-        return "is empty";
-    if (*text == '<')
-        return "is a web page, not JSON: download the raw file";
-    if (starts_with(text, "version https://git-lfs"))
-        return "is a Git LFS pointer, not the file itself: run git lfs pull";
-    return NULL;
-}
-
 static fwplan_status refuse_at(const char *name, const char *text, size_t offset, const char *why,
                                fwplan_error *error)
 {
@@ -50,8 +38,9 @@ fwplan_status json_parse(const char *name, const char *text, json_object **value
                          fwplan_error *error)
 {
     *value = NULL;
-    if (impostor(text))
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s %s", name, impostor(text));
+    const char *not_json = impostor(text, strlen(text));
+    if (not_json)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s %s", name, not_json);
     if (is_too_complex(text))
         return fwplan_fail(error, FWPLAN_BAD_INPUT,
                            "%s is past the limit of %d objects and lists, or %d values", name,
@@ -68,7 +57,8 @@ fwplan_status json_parse(const char *name, const char *text, json_object **value
     json_tokener_free(tokener);
     if (fault == json_tokener_success)
         return FWPLAN_OK;
-    const char *why = offset >= strlen(text) ? "it ends too soon" : json_tokener_error_desc(fault);
+    const char *why = offset >= strlen(text) ? "it ends too soon, as a truncated file does"
+                                             : json_tokener_error_desc(fault);
     return refuse_at(name, text, offset, why, error);
 }
 

@@ -1,81 +1,102 @@
-/* Decides what MODEL is: a path, a preset, something a source has, or just a name. */
+/* Decides what MODEL is: a path, a preset, something in a cache or a source, or just a name. */
 #include "model/model.h"
 
 #include "base/file.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/text.h"
+#include "checkpoint/checkpoint.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define GUESSED_PARAMETERS UINT64_C(7000000000)
 #define LEAST_PARAMETERS UINT64_C(1000000)
 #define MOST_STATED_PARAMETERS UINT64_C(100000000000000)
 
-static bool is_weights_file(const char *name)
+enum {
+    MOST_ADAPTERS = 8 /* each the base of the last */
+};
+
+static bool ends_like_file(const char *name)
 {
-    return ends_with_any_case(name, ".safetensors") || ends_with_any_case(name, ".gguf") ||
-           ends_with_any_case(name, ".safetensors.index.json");
+    return ends_with_any_case(name, ".json") || is_weights_name(name);
 }
 
-static bool is_path(const char *name)
+/* "org/name/model.gguf" is a file on the hub, unless there is a folder "org" here. */
+static bool is_path(arena *memory, const char *name, const hub_name *on_hub)
 {
-    return starts_like_path(name) || ends_with_any_case(name, ".json") || is_weights_file(name) ||
-           path_exists(name);
+    if (starts_like_path(name) || path_exists(name))
+        return true;
+    if (!ends_like_file(name) || strstr(name, "://"))
+        return false;
+    return !on_hub->file || is_directory(arena_slice(memory, name, strcspn(name, "/")));
 }
 
-/* Every model's file is called config.json, so it goes by its folder. */
-static const char *name_of_config(arena *memory, const char *path)
+static fwplan_status preset_of_hub_id(const search *work, const hub_name *on_hub,
+                                      fwplan_error *error)
 {
-    const char *file = base_name(path);
-    if (!same_name(file, "config.json"))
-        return arena_slice(memory, file,
-                           strlen(file) - (ends_with_any_case(file, ".json") ? 5 : 0));
-    char *folder = realpath(parent_directory(memory, path), NULL);
-    const char *name = folder && *base_name(folder) ? arena_copy(memory, base_name(folder)) : file;
-    free(folder);
-    return name;
-}
-
-static fwplan_status model_from_path(const model_request *request, fwplan_model *model,
-                                     fwplan_error *error)
-{
-    arena *memory = request->memory;
-    const char *path = expand_home(memory, request->name), *text;
-    if (is_directory(path)) {
-        const char *slash = ends_with_any_case(path, "/") ? "" : "/";
-        path = arena_printf(memory, "%s%sconfig.json", path, slash);
-    } else if (is_weights_file(path) && path_exists(path)) {
-        fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds weights, which fwplan does not read", path);
-        fwplan_hint(error, "give the model's config.json, or its folder");
-        return FWPLAN_BAD_INPUT;
-    }
-    const fwplan_status status = read_text_file(memory, path, MOST_CONFIG_MIB, &text, error);
+    model_request request = *work->request;
+    request.name = on_hub->id ? on_hub->id : request.name;
+    preset found;
+    const fwplan_status status = find_preset_by_hub_id(&request, &found, error);
     if (status)
         return status;
-    model->name = name_of_config(memory, path);
-    model->source = "config";
-    return model_from_config_text(request, path, text, model, error);
+    if (on_hub->revision && strcmp(on_hub->revision, "main") != 0)
+        list_add(request.memory, request.warnings,
+                 arena_printf(request.memory,
+                              "The revision %s of %s is not at hand, so the preset %s stands in.",
+                              excerpt(request.memory, on_hub->revision), on_hub->id, found.name));
+    return model_from_preset(&request, &found, work->model, error);
 }
 
 /* FWPLAN_NOT_FOUND if nothing is known of the model but its name. */
-static fwplan_status known_model(const model_request *request, fwplan_model *model,
-                                 fwplan_error *error)
+static fwplan_status known_model(search *work, fwplan_error *error)
 {
-    if (is_path(request->name))
-        return model_from_path(request, model, error);
+    const model_request *request = work->request;
+    const hub_name on_hub = parse_hub_name(request->memory, request->name);
+    if (is_path(request->memory, request->name, &on_hub))
+        return model_from_path(work, error);
     preset found;
     fwplan_status status = find_preset(request, &found, error);
-    if (status == FWPLAN_NOT_FOUND && !request->offline) {
-        status = model_from_source(request, model, error);
-        if (status != FWPLAN_NOT_FOUND)
+    if (status != FWPLAN_NOT_FOUND)
+        return status ? status : model_from_preset(request, &found, work->model, error);
+    status = model_from_hub_cache(work, &on_hub, error);
+    if (status == FWPLAN_NOT_FOUND && !request->offline)
+        status = model_from_sources(work, error);
+    if (status != FWPLAN_NOT_FOUND)
+        return status;
+    *work->model = (fwplan_model){0};
+
+    /* No preset or name can stand in for a file, whose sizes are its own. */
+    if (is_weights_name(on_hub.file ? on_hub.file : request->name))
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "cannot read %s: No such file here or in the Hugging Face cache%s",
+                           excerpt(request->memory, request->name),
+                           request->offline ? ", and --offline rules out the hub"
+                                            : ", and the hub did not give it");
+    return preset_of_hub_id(work, &on_hub, error);
+}
+
+/* Leaves the request with the name of the last base model. */
+static fwplan_status follow_adapters(model_request *request, fwplan_model *model,
+                                     fwplan_error *error)
+{
+    const char *first = excerpt(request->memory, request->name);
+    for (int adapters = 0; adapters <= MOST_ADAPTERS; adapters++) {
+        search work = {.request = request, .model = model};
+        *model = (fwplan_model){0};
+        const fwplan_status status = known_model(&work, error);
+        if (status && adapters && error && !*error->option)
+            error_prefix(error, arena_printf(request->memory, "the base model of %s: ", first));
+        if (status || !work.base)
             return status;
+        request->name = work.base;
     }
-    if (status == FWPLAN_NOT_FOUND)
-        status = find_preset_by_hub_id(request, &found, error);
-    return status ? status : model_from_preset(request, &found, model, error);
+    return fwplan_fail(
+        error, FWPLAN_BAD_INPUT,
+        "the base models of the adapter %s lead in a circle, or past the limit of %d", first,
+        MOST_ADAPTERS);
 }
 
 static void warn_of_name(const model_request *request, const stated_size *size, const char *name)
@@ -107,7 +128,8 @@ static fwplan_status settle_size(const model_request *request, const char *name,
 {
     *size = (stated_size){request->parameters, request->parameters, false, false};
     if (!request->parameters) {
-        *size = size_in_name(request->name);
+        const hub_name on_hub = parse_hub_name(request->memory, request->name);
+        *size = size_in_name(on_hub.id && !on_hub.file ? on_hub.id : request->name);
         warn_of_name(request, size, name);
     }
     if (!size->parameters)
@@ -163,10 +185,11 @@ fwplan_status find_model(const model_request *request, fwplan_model *model, fwpl
                            "--params 7B; fwplan --help says more");
         return FWPLAN_BAD_INPUT;
     }
+    model_request last = *request;
     const fwplan_status status =
-        request->name ? known_model(request, model, error) : FWPLAN_NOT_FOUND;
+        request->name ? follow_adapters(&last, model, error) : FWPLAN_NOT_FOUND;
     if (status == FWPLAN_NOT_FOUND)
-        return assumed_model(request, model, error);
+        return assumed_model(&last, model, error);
     if (status || (!request->parameters && !request->active_parameters))
         return status;
     fwplan_refuse(error, request->parameters ? "params" : "active-params",

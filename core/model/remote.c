@@ -1,43 +1,30 @@
-/* Reads a model's config through the source plugins. */
-#include "model/model.h"
+/* Reads a model through the source plugins. */
+#include "checkpoint/checkpoint.h"
 
-#include "base/file.h"
-
-static fwplan_status read_config(const model_request *request, const plugin *source, void *opened,
-                                 fwplan_model *model, fwplan_error *error)
+static fwplan_status read_opened(search *work, const plugin *source, void *opened,
+                                 fwplan_error *error)
 {
-    static const char path[] = "config.json";
-    arena *memory = request->memory;
-    const char *origin = arena_printf(memory, "%s/%s", request->name, path);
-    uint64_t size = 0;
-    fwplan_status status = source->source.file_size(opened, path, &size, error);
-    if (status == FWPLAN_NOT_FOUND)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s has no %s", request->name, path);
-    if (status)
-        return status;
-    if (size > MOST_CONFIG_MIB * FWPLAN_MIB)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s is larger than the limit of %d MiB", origin,
-                           MOST_CONFIG_MIB);
-    char *bytes = ARENA_NEW(memory, char, size + 1);
-    if (!bytes)
-        return out_of_memory(error);
-    const char *text;
-    if ((status = source->source.read(opened, path, 0, bytes, size, error)) ||
-        (status = decode_text(memory, origin, bytes, size, &text, error)))
-        return status == FWPLAN_NOT_FOUND ? FWPLAN_FAILED : status;
-    model->name = request->name;
-    model->source = source->file->name;
-    return model_from_config_text(request, origin, text, model, error);
+    arena *memory = work->request->memory;
+    const char *name = work->request->name;
+    const hub_name spelt = parse_hub_name(memory, name);
+    if (spelt.id && spelt.file && is_weights_name(spelt.file))
+        name = arena_printf(memory, "%s/%s", spelt.id, spelt.file);
+    else if (spelt.id)
+        name = spelt.id;
+    const model_files files = {memory, name, &source->source, opened};
+    *work->model = (fwplan_model){.name = name, .source = source->file->name};
+    const fwplan_status status = model_from_folder(work, &files, error);
+    return status == FWPLAN_NOT_FOUND ? FWPLAN_BAD_INPUT : status;
 }
 
-static fwplan_status try_source(const model_request *request, const plugin *source,
-                                fwplan_model *model, fwplan_error *error)
+static fwplan_status try_source(search *work, const plugin *source, fwplan_error *error)
 {
+    const model_request *request = work->request;
     void *opened = NULL;
     fwplan_error why = {0};
     fwplan_status status = source->source.open(source->self, request->name, &opened, &why);
     if (!status) {
-        status = read_config(request, source, opened, model, &why);
+        status = read_opened(work, source, opened, &why);
         source->source.close(opened);
     }
     if (status == FWPLAN_NOT_FOUND && *why.message)
@@ -47,9 +34,9 @@ static fwplan_status try_source(const model_request *request, const plugin *sour
     return status;
 }
 
-fwplan_status model_from_source(const model_request *request, fwplan_model *model,
-                                fwplan_error *error)
+fwplan_status model_from_sources(search *work, fwplan_error *error)
 {
+    const model_request *request = work->request;
     list sources;
     fwplan_status status =
         load_plugins(request->memory, request->host, FWPLAN_PLUGIN_SOURCE, &sources, error);
@@ -60,7 +47,7 @@ fwplan_status model_from_source(const model_request *request, fwplan_model *mode
     for (size_t i = 0; status == FWPLAN_NOT_FOUND && i < sources.count; i++) {
         const plugin *each = sources.items[i];
         if (each->status == PLUGIN_LOADED)
-            status = try_source(request, each, model, error);
+            status = try_source(work, each, error);
     }
     unload_plugins(&sources);
     return status;

@@ -1,0 +1,138 @@
+/* A layer's attention or recurrent block, from the shapes of its matrices. Where a shape and a
+ * hint disagree, the shape wins. */
+#include "checkpoint/infer.h"
+
+#include <inttypes.h>
+
+enum {
+    USUAL_HEAD_SIZE = 128,
+    USUAL_STATE_SIZE = 128
+};
+
+typedef struct shapes {
+    uint64_t rows[PART_COUNT];
+    uint64_t columns[PART_COUNT];
+    uint64_t convolution_state;
+} shapes;
+
+static uint64_t less(uint64_t a, uint64_t b)
+{
+    return a > b ? a - b : 0;
+}
+
+/* `whole / parts` if that leaves no remainder, else 0. */
+static uint64_t each_of(uint64_t whole, uint64_t parts)
+{
+    return parts && whole % parts == 0 ? whole / parts : 0;
+}
+
+static uint64_t head_size_of(inference *work, const mixer_hints *hints, const shapes *of,
+                             uint64_t keys)
+{
+    const uint64_t outputs = of->columns[PART_OUTPUT], norm = of->rows[PART_QUERY_NORM];
+    const uint64_t candidates[] = {hints->head_size, each_of(keys, hints->kv_heads),
+                                   each_of(outputs, hints->heads), norm < outputs ? norm : 0};
+    for (size_t i = 0; i < COUNT_OF(candidates); i++)
+        if (candidates[i] && keys % candidates[i] == 0)
+            return candidates[i];
+    uint64_t size = USUAL_HEAD_SIZE;
+    while (keys % size || outputs % size)
+        size /= 2;
+    note_guess(work, "attention heads have size %" PRIu64, size);
+    return size;
+}
+
+static fwplan_mixer attention(inference *work, const mixer_hints *hints, const shapes *of)
+{
+    const uint64_t outputs = of->columns[PART_OUTPUT];
+    const uint64_t keys =
+        of->rows[PART_KEY] ? of->rows[PART_KEY] : less(of->rows[PART_QKV], outputs) / 2;
+    const uint64_t values = of->rows[PART_VALUE] ? of->rows[PART_VALUE] : keys;
+    fwplan_mixer mixer = {.kind = FWPLAN_MIXER_ATTENTION,
+                          .flags = hints->flags | (keys ? 0 : FWPLAN_MIXER_SHARES_CACHE),
+                          .head_size = head_size_of(work, hints, of, keys),
+                          .window = hints->window};
+    mixer.kv_heads = fwplan_max(keys ? keys / mixer.head_size : hints->kv_heads, 1);
+    mixer.value_size = each_of(values, mixer.kv_heads) ? values / mixer.kv_heads : mixer.head_size;
+    mixer.heads = fwplan_max(outputs / mixer.value_size, 1);
+    if (!(mixer.flags & FWPLAN_MIXER_SHARES_CACHE))
+        mixer.cached_values = fwplan_add(keys, values);
+    return mixer;
+}
+
+/* A head has a plain and a rotary part in the queries, and its plain part and its value in what
+ * the latent expands to. The rotary part is cached beside the latent. */
+static fwplan_mixer latent_attention(inference *work, const mixer_hints *hints, const shapes *of)
+{
+    const uint64_t queries = of->rows[PART_QUERY], outputs = of->columns[PART_OUTPUT];
+    const uint64_t rotary = less(of->rows[PART_TO_LATENT], of->columns[PART_FROM_LATENT]);
+    uint64_t heads = each_of(less(queries, less(of->rows[PART_FROM_LATENT], outputs)), rotary);
+    heads = heads ? heads : hints->heads;
+    if (!each_of(queries, heads) || !each_of(outputs, heads)) {
+        heads = fwplan_max(outputs / USUAL_HEAD_SIZE, 1);
+        note_guess(work, "attention has %" PRIu64 " heads", heads);
+    }
+    return (fwplan_mixer){.kind = FWPLAN_MIXER_MLA,
+                          .flags = hints->flags,
+                          .heads = heads,
+                          .kv_heads = heads,
+                          .head_size = fwplan_max(queries / heads, 1),
+                          .value_size = outputs / heads,
+                          .window = hints->window,
+                          .cached_values = of->rows[PART_TO_LATENT]};
+}
+
+/* Origin: n_embd_r and n_embd_s in llama.cpp's llama-hparams.cpp. Mamba's A has a column for each
+ * number of a channel's state; later layers have one A a head. A bare convolution has no A. */
+static uint64_t state_values(inference *work, const shapes *of, uint64_t channels)
+{
+    uint64_t size = of->columns[PART_DECAY] > 1 && of->rows[PART_DECAY] == channels
+                        ? of->columns[PART_DECAY]
+                        : work->hints->state_size;
+    if (!size && (of->rows[PART_DECAY] || !of->convolution_state)) {
+        size = USUAL_STATE_SIZE;
+        note_guess(work, "the recurrent state has size %" PRIu64, size);
+    }
+    return fwplan_add(fwplan_add(of->convolution_state, work->hints->shift_values),
+                      fwplan_mul(channels, size));
+}
+
+static fwplan_mixer recurrent(inference *work, const shapes *of, uint64_t channels)
+{
+    const uint64_t heads = each_of(channels, of->rows[PART_DECAY]) > 1 ? of->rows[PART_DECAY] : 1;
+    return (fwplan_mixer){.kind = FWPLAN_MIXER_RECURRENT,
+                          .heads = heads,
+                          .kv_heads = heads,
+                          .head_size = channels / heads,
+                          .value_size = channels / heads,
+                          .state_values = state_values(work, of, channels)};
+}
+
+fwplan_mixer infer_mixer(inference *work, const mixer_hints *hints, fwplan_block block,
+                         const module *modules, size_t count)
+{
+    shapes of = {0};
+    for (const module *each = modules; each < modules + count; each++) {
+        const fwplan_weight *weight = &each->weight;
+        if (weight->block != block)
+            continue;
+        of.rows[each->part] = weight->rows;
+        of.columns[each->part] = weight->columns;
+        if (each->part == PART_CONVOLUTION)
+            of.convolution_state =
+                fwplan_add(of.convolution_state, fwplan_mul(weight->rows, weight->columns - 1));
+    }
+    const uint64_t outputs = of.columns[PART_OUTPUT], channels = of.columns[PART_STATE_OUTPUT];
+    if (!outputs)
+        return channels ? recurrent(work, &of, channels) : (fwplan_mixer){0};
+    if (!channels && of.rows[PART_DECAY])
+        return recurrent(work, &of, outputs);
+    if (!of.rows[PART_QUERY] && !of.rows[PART_QKV])
+        return (fwplan_mixer){0};
+    fwplan_mixer mixer =
+        of.rows[PART_TO_LATENT] ? latent_attention(work, hints, &of) : attention(work, hints, &of);
+
+    /* Falcon-H1 runs both side by side. */
+    mixer.state_values = channels ? state_values(work, &of, channels) : 0;
+    return mixer;
+}

@@ -1,0 +1,23 @@
+/* Finds an item by its name. An item is a struct whose first member is that name. */
+#ifndef CORE_CHECKPOINT_NAME_TABLE_H
+#define CORE_CHECKPOINT_NAME_TABLE_H
+
+#include "base/arena.h"
+
+#include <stdint.h>
+
+typedef struct name_table {
+    list items; /* in the order that they were added */
+    struct name_slot *slots;
+    size_t slot_count;
+} name_table;
+
+uint64_t hash_of_name(const char *name);
+
+/* Null if it is not there. */
+void *find_named(const name_table *table, const char *name);
+
+/* Adds a zeroed item with a copy of the name, which must be new. Null on failure. */
+void *add_named(arena *memory, name_table *table, const char *name, size_t size);
+
+#endif

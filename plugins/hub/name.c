@@ -76,7 +76,7 @@ static char *after_route(char *path)
     return NULL;
 }
 
-static bool names_a_file(const char *text)
+bool names_a_model_file(const char *text)
 {
     return ends_with(text, ".gguf") || ends_with(text, ".safetensors") || ends_with(text, ".json");
 }
@@ -87,7 +87,7 @@ static void cut_marks(char *text, pieces *found)
     char *at = strchr(text, '@'), *colon = strchr(text, ':');
     found->revision = cut_at(at);
     found->tag = cut_at(colon);
-    if (found->revision && names_a_file(found->revision))
+    if (found->revision && names_a_model_file(found->revision))
         found->path = cut_revision(found->revision);
 }
 

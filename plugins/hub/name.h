@@ -4,6 +4,8 @@
 
 #include <fwplan/status.h>
 
+#include <stdbool.h>
+
 enum {
     NAME_ROOM = 256,
     PATH_ROOM = 1024
@@ -20,5 +22,8 @@ typedef struct hub_name {
 /* FWPLAN_NOT_FOUND, with no message, if the text names nothing on a hub. `mirror` is HF_ENDPOINT
  * without its scheme, or empty. */
 fwplan_status parse_name(const char *text, const char *mirror, hub_name *name, fwplan_error *error);
+
+/* Whether the text ends like the name of a config or of weights that can be read. */
+bool names_a_model_file(const char *text);
 
 #endif

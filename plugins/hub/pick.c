@@ -98,6 +98,7 @@ static fwplan_status pick_by_tag(repository *model, fwplan_error *error)
     return FWPLAN_BAD_INPUT;
 }
 
+/* A file that is no model, such as the README, stands for its folder. */
 static fwplan_status pick_by_path(repository *model, fwplan_error *error)
 {
     char series[PATH_ROOM];
@@ -108,8 +109,12 @@ static fwplan_status pick_by_path(repository *model, fwplan_error *error)
         status = look_up(model, "", series, &first_part, error);
         model->picked = first_part ? first_part : model->picked;
     }
-    if (!model->picked)
+    if (model->picked)
+        print_into(model->root, sizeof model->root, "%.*s", (int)(file_name_of(path) - path), path);
+    else
         print_into(model->root, sizeof model->root, "%s/", path);
+    if (!names_a_model_file(path))
+        model->picked = NULL;
     return status;
 }
 

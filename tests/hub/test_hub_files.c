@@ -34,6 +34,9 @@ TEST(revisions_folders_and_files_are_picked_out)
     assert_opens("https://huggingface.co/acme/tiny/tree/main/text%20encoder");
     assert_listed("a#b.safetensors config.json");
     assert_text("config.json", "inner");
+    write_file(TINY "text encoder/README.md", "words");
+    assert_opens("acme/tiny/text encoder/README.md");
+    assert_listed("README.md a#b.safetensors config.json");
     snprintf(url, sizeof url, "%s/acme/tiny/blob/main/text%%20encoder/a%%23b.safetensors", hub.url);
     assert_opens(url);
     assert_listed("a#b.safetensors");

@@ -3,6 +3,9 @@
 
 #include <stdlib.h>
 
+/* Of weights.py: two tables and a norm, then each layer's attention, MLP and norms. */
+#define TINY_PARAMETERS (2 * 32000 * 512 + 512 + 3 * (4 * 512 * 512 + 3 * 512 * 1024 + 2 * 512))
+
 TEST(a_hub_id_is_planned_from_its_config)
 {
     plan("acme/tiny --device h100");
@@ -12,6 +15,36 @@ TEST(a_hub_id_is_planned_from_its_config)
     write_file("requests", "");
     plan("model acme/tiny --offline");
     assert_int_equal(requests_with(""), 0);
+}
+
+TEST(safetensors_are_read_from_their_headers)
+{
+    must("rm " TINY "config.json && " PYTHON " -IS \"$SOURCE/tests/hub/weights.py\" shards " TINY);
+    set_quirk("store", hub.other_url);
+    for (int has_api = 0; has_api < 2; has_api++) {
+        must("rm -rf .cache requests");
+        set_quirk("no_api", has_api ? "" : "404");
+        plan("model acme/tiny");
+        assert_string_equal(text_of("model.source"), "hub");
+        assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+        assert_int_equal(requests_with("other - bytes=0-131071 "), 3);
+        assert_int_equal(requests_with("other "), 4); /* and the index */
+    }
+}
+
+TEST(a_gguf_is_read_by_ranges_and_then_from_the_cache)
+{
+    static const char *const names[] = {
+        "acme/tiny:F16", "acme/tiny/tiny-F16.gguf",
+        "'https://huggingface.co/acme/tiny/resolve/main/tiny-F16.gguf?download=true'"};
+    must(PYTHON " -IS \"$SOURCE/tests/hub/weights.py\" gguf " TINY);
+    EACH(name, names) {
+        plan("model %s", *name);
+        assert_string_equal(text_of("model.source"), "hub");
+        assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS);
+        setenv("HF_HUB_OFFLINE", "1", 1);
+    }
+    assert_int_equal(requests_with(".gguf"), 3);
 }
 
 TEST(a_model_that_the_hub_withholds_falls_back_to_its_preset_or_its_name)
@@ -46,6 +79,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN_WITH_HUB(a_hub_id_is_planned_from_its_config),
+        RUN_WITH_HUB(safetensors_are_read_from_their_headers),
+        RUN_WITH_HUB(a_gguf_is_read_by_ranges_and_then_from_the_cache),
         RUN_WITH_HUB(a_model_that_the_hub_withholds_falls_back_to_its_preset_or_its_name),
         RUN_WITH_HUB(the_settings_come_from_the_configuration_and_are_checked),
     };

@@ -5,6 +5,10 @@
 
 #include <inttypes.h>
 
+enum {
+    SLIGHT = 100000 /* one part in so many: T5's checkpoints have a bias that nothing uses */
+};
+
 /* Parameters by where they are. Layers for multi-token prediction are apart, since transformers
  * does not load them. */
 typedef struct census {
@@ -102,6 +106,16 @@ static void judge(const model_request *request, const fwplan_model *held, fwplan
     const char *cause = likely_cause(memory, model, held);
     if (!cause) {
         list_add(memory, request->assumptions, outer_difference(memory, &a, &b));
+        return;
+    }
+    const uint64_t gap =
+        fwplan_max(total_of(&a), total_of(&b)) - fwplan_min(total_of(&a), total_of(&b));
+    if (gap < total_of(&a) / SLIGHT && model->vocabulary == held->vocabulary) {
+        list_add(memory, request->assumptions,
+                 arena_printf(memory,
+                              "The checkpoint's layers differ from the config's by %s parameters, "
+                              "as with a stray small tensor. The config's are counted.",
+                              with_commas(memory, gap)));
         return;
     }
     model->flags &= ~(uint32_t)FWPLAN_MODEL_EXACT;

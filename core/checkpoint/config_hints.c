@@ -74,8 +74,8 @@ shape_hints hints_from_config(arena *memory, json_object *config)
         .layers = layers <= MOST_LAYERS ? layers : 0,
         .multi_token_layers = size_at(memory, text, "num_nextn_predict_layers"),
         .max_context = size_at(memory, text, "max_position_embeddings n_positions max_seq_len"),
-        .experts_per_token =
-            size_at(memory, text, "num_experts_per_tok experts_per_token moe_topk moe_k"),
+        .experts_per_token = size_at(
+            memory, text, "num_experts_per_tok experts_per_token top_k_experts moe_topk moe_k"),
         .state_size =
             size_at(memory, text, "state_size ssm_state_size mamba_d_state linear_key_head_dim"),
         .packed_bits = packed_bits_of(memory, config),

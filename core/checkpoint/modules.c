@@ -148,10 +148,14 @@ static fwplan_block block_outside(const char *name)
 static const rule *rule_for(const char *name, const place *where, fwplan_block block)
 {
     static const rule norm = {.role = FWPLAN_ROLE_NORM}, other = {.role = FWPLAN_ROLE_OTHER};
+
+    /* Gemma 4's towers wrap each Linear in a module that clips it. */
+    size_t length = strlen(name);
+    length -= ends_with_any_case(name, ".linear") ? strlen(".linear") : 0;
     const bool mixes = block == FWPLAN_BLOCK_MIXER || block == FWPLAN_BLOCK_CROSS_ATTENTION;
     const rule *each = !where->row_length ? outer_rules : mixes ? mixer_rules : feed_forward_rules;
     for (; each->names; each++)
-        if (is_any(name, each->names))
+        if (matches(name, length, each->names, AS_LAST_PARTS))
             return each;
     return is_norm(name) ? &norm : &other;
 }

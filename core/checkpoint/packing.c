@@ -8,23 +8,13 @@
 
 #include <string.h>
 
-static const char *const buffer_endings[] = {"inv_freq",
-                                             "masked_bias",
-                                             "position_ids",
-                                             "running_mean",
-                                             "running_var",
-                                             "e_score_correction_bias",
-                                             "exp_probs_b.bias",
-                                             "rope_freqs.weight",
-                                             "rope_factors_long.weight",
-                                             "rope_factors_short.weight",
-                                             "causal_mask",
-                                             ".k_scale",
-                                             ".v_scale",
-                                             ".q_scale",
-                                             "cos_cached",
-                                             "sin_cached",
-                                             NULL};
+static const char *const buffer_endings[] = {
+    "inv_freq",         "masked_bias", "position_ids",
+    "running_mean",     "running_var", "e_score_correction_bias",
+    "exp_probs_b.bias", "causal_mask", ".k_scale",
+    ".v_scale",         ".q_scale",    ".input_min",
+    ".input_max",       ".output_min", ".output_max",
+    "cos_cached",       "sin_cached",  NULL};
 
 /* What stands beside a quantised matrix. */
 static const char *const scale_endings[] = {".scales",
@@ -85,10 +75,10 @@ static tensor *beside(const tensor_table *table, const char *name, size_t stem, 
 
 static bool is_buffer(const tensor *each)
 {
-    /* GPT-2 and GPT-NeoX save their causal mask as attn.bias. */
+    /* GPT-2 saves its causal mask as attn.bias; GGUF has rope_freqs and rope_factors. */
     const bool is_mask = each->rank == 4 && ends_with_any_case(each->name, ".bias");
     return is_mask || !each->elements || is_type(each, "int64") || is_type(each, "bool") ||
-           stem_length(each->name, buffer_endings);
+           stem_length(each->name, buffer_endings) || starts_with(each->name, "rope_f");
 }
 
 /* Beside a matrix of plain floats, a tensor with such a name is a parameter like any other. */

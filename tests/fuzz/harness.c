@@ -1,0 +1,112 @@
+#include "harness.h"
+
+#include "base/text.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define REQUIRE(condition) \
+    ((condition) ? (void)0 : (fputs("broken: " #condition "\n", stderr), abort()))
+
+static const fuzzed_file *file_at(const fuzzed_file *files, const char *path)
+{
+    while (files->ending && !ends_with_any_case(path, files->ending))
+        files++;
+    return files->ending ? files : NULL;
+}
+
+static fwplan_status file_size(void *model, const char *path, uint64_t *bytes, fwplan_error *error)
+{
+    const fuzzed_file *file = file_at(model, path);
+    if (!file)
+        return fwplan_fail(error, FWPLAN_NOT_FOUND, "no such file");
+    *bytes = file->length + file->zeros;
+    return FWPLAN_OK;
+}
+
+static fwplan_status read_range(void *model, const char *path, uint64_t offset, void *bytes,
+                                size_t length, fwplan_error *error)
+{
+    const fuzzed_file *file = file_at(model, path);
+    REQUIRE(file && offset + length <= file->length + file->zeros);
+
+    /* Zeros pass for the rest of a GGUF header, up to its limit, which only wastes time. */
+    if (offset && offset >= file->length)
+        return fwplan_fail(error, FWPLAN_FAILED, "the connection broke");
+    memset(bytes, 0, length);
+    if (file->length)
+        memcpy(bytes, (const char *)file->bytes + offset,
+               fwplan_min(length, file->length - offset));
+    return FWPLAN_OK;
+}
+
+static void check_weights(const fwplan_weight *const *weights)
+{
+    for (; *weights; weights++) {
+        const fwplan_weight *weight = *weights;
+        REQUIRE(strlen(weight->module) < 1024 && strlen(weight->stored_type) > 0);
+        REQUIRE(weight->columns && weight->copies && weight->stored_bits > 0);
+    }
+}
+
+static void check_model(const fwplan_model *model)
+{
+    REQUIRE(model->layers && model->hidden && strlen(model->stored_type) > 0);
+    REQUIRE(model->active_parameters <= model->parameters);
+    check_weights(model->weights);
+    for (const fwplan_group *const *group = model->groups; *group; group++) {
+        const fwplan_mixer *mixer = (*group)->mixer;
+        if (mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA)
+            REQUIRE(mixer->heads && mixer->kv_heads && mixer->head_size);
+        REQUIRE((*group)->feed_forward->experts_per_token <= (*group)->feed_forward->experts);
+        check_weights((*group)->weights);
+    }
+}
+
+typedef struct trial {
+    arena memory;
+    plugin_host host;
+    list words;
+    model_request request;
+    fwplan_model model;
+    fwplan_error error;
+} trial;
+
+static void begin(trial *run)
+{
+    *run = (trial){.request = {.memory = &run->memory,
+                               .host = &run->host,
+                               .warnings = &run->words,
+                               .assumptions = &run->words},
+                   .model = {.name = "fuzzed"}};
+    list_add(&run->memory, &run->host.settings.data_dirs, SHARE_DIR);
+}
+
+static void end(trial *run, fwplan_status status)
+{
+    if (status)
+        REQUIRE(*run->error.message);
+    else
+        check_model(&run->model);
+    for (size_t i = 0; i < run->words.count; i++)
+        REQUIRE(strlen(run->words.items[i]) > 0);
+    arena_free(&run->memory);
+}
+
+void read_fuzzed(const char *path, const fuzzed_file *files)
+{
+    static const fwplan_source_vtable source = {.file_size = file_size, .read = read_range};
+    trial run;
+    begin(&run);
+    search work = {.request = &run.request, .model = &run.model};
+    const model_files held = {&run.memory, "fuzzed", &source, (void *)files};
+    end(&run, model_from_file(&work, &held, path, &run.error));
+}
+
+void read_fuzzed_config(const uint8_t *data, size_t size)
+{
+    trial run;
+    begin(&run);
+    const char *text = arena_slice(&run.memory, (const char *)data, size);
+    end(&run, model_from_config_text(&run.request, "config.json", text, &run.model, &run.error));
+}

@@ -5,12 +5,13 @@ add_library(fwplan_core STATIC
     device/catalogue.c device/detect.c device/device_file.c device/find.c device/process.c
     device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
-    model/assemble.c model/builder.c model/config_reader.c model/evaluate.c model/family.c model/find.c
-    model/parse.c model/preset.c model/remote.c model/shape.c model/size_in_name.c
-    model/storage.c model/typical.c
+    model/assemble.c model/config_reader.c model/evaluate.c model/exemptions.c model/family.c
+    model/fields.c model/find.c model/keys.c
+    model/parse.c model/preset.c model/remote.c model/size_in_name.c
+    model/stack.c model/storage.c model/typical.c model/weight_rules.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
     plan/devices.c plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c
-    plan/job_file.c plan/listings.c plan/plan.c plan/run.c plan/session.c plan/settings.c
+    plan/job_file.c plan/listings.c plan/model_report.c plan/plan.c plan/run.c plan/session.c plan/settings.c
     plan/shared_option.c plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
     report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c

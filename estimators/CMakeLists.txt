@@ -1,5 +1,5 @@
 add_library(estimators_common STATIC
-    common/arithmetic.c common/flags.c common/options.c common/runtime.c common/topology.c
+    common/arithmetic.c common/flags.c common/options.c common/runtime.c common/survey.c common/topology.c
     common/training.c)
 target_include_directories(estimators_common PUBLIC .)
 target_link_libraries(estimators_common PUBLIC fwplan_headers)

@@ -74,7 +74,7 @@ endforeach()
 foreach(name library properties)
     add_suite(${name} fwplan Threads::Threads)
 endforeach()
-foreach(name abi accuracy composition configs cpu devices finetune install isolation jobs names
+foreach(name abi accuracy composition configs cpu devices families finetune install isolation jobs names
              output plugins pocl pretrain report serve tune vendors)
     add_suite(${name})
 endforeach()

@@ -1,5 +1,6 @@
 /* Holds the estimators to figures from real frameworks, and prints the errors that
- * docs/accuracy.md quotes. A row of a data file is "ARGUMENTS<tab>KEY=FIGURE KEY=FIGURE ...". */
+ * docs/accuracy.md quotes. A row of a data file is "ARGUMENTS<tab>KEY=FIGURE KEY=FIGURE ...",
+ * after "CONFIG<tab>" where the model is no preset. */
 #include "support/support.h"
 
 #include <math.h>
@@ -25,7 +26,9 @@ static score score_file(const char *name, double tolerance)
         if (*line == '#')
             continue;
         char *rest = line;
-        plan("%s", strsep(&rest, "\t"));
+        if (*line == '{')
+            write_file("config.json", strsep(&rest, "\t"));
+        plan("%s %s", *line == '{' ? "config.json" : "", strsep(&rest, "\t"));
         while (rest && *rest) {
             const double got = real_of(strsep(&rest, "="));
             const double wanted = rest ? strtod(strsep(&rest, " \n"), NULL) : NAN;
@@ -60,7 +63,6 @@ TEST(presets_have_the_counts_of_transformers)
 
 TEST(random_configs_have_the_counts_of_transformers)
 {
-    write_file("empty.json", "{}");
     score_file("random_configs.tsv", 0);
 }
 

@@ -136,12 +136,12 @@ TEST(an_unknown_family_is_read_by_common_keys_and_marked)
     assert_lacks(dump_of("basis"), "\"exact\"");
 }
 
-TEST(a_known_class_under_another_type_is_exact_and_another_head_is_not)
+TEST(a_known_class_under_another_type_is_exact_and_an_unknown_head_is_not)
 {
     write_tiny("\"model_type\": \"novel\", \"architectures\": [\"LlamaForCausalLM\"]");
     plan("model tiny");
     assert_true(is_true("model.exact"));
-    write_tiny("\"architectures\": [\"LlamaForSequenceClassification\"]");
+    write_tiny("\"architectures\": [\"LlamaForRewardModel\"]");
     plan("model tiny");
     assert_false(is_true("model.exact"));
 }
@@ -199,7 +199,7 @@ int main(void)
         RUN(what_is_no_config_is_named_as_such),
         RUN(set_overrides_a_key_that_matters),
         RUN(an_unknown_family_is_read_by_common_keys_and_marked),
-        RUN(a_known_class_under_another_type_is_exact_and_another_head_is_not),
+        RUN(a_known_class_under_another_type_is_exact_and_an_unknown_head_is_not),
         RUN(a_new_family_needs_no_c),
         RUN(the_stored_type_comes_from_the_config),
         RUN(explain_lists_weights_that_sum_to_the_model),

@@ -1,60 +1,28 @@
-/* Reads a config.json, with the user's overrides, through its family. */
+/* Reads a config.json, with the user's overrides, through its family and that family's parts. */
 #include "model/model.h"
 
 #include "base/json_text.h"
 #include "base/names.h"
-#include "base/number.h"
 #include "base/text.h"
-#include "model/shape.h"
+#include "model/stack.h"
 
 #include <string.h>
+
+enum {
+    MOST_PARTS = 8
+};
 
 /* Keys that are read here or in storage.c, whatever the family. */
 static const char *const common_keys[] = {"model_type",  "architectures",       "dtype",
                                           "torch_dtype", "quantization_config", NULL};
 
-fwplan_status set_config_key(json_object *json, const char *key, const char *text,
-                             fwplan_error *error)
-{
-    json_object *value;
-    uint64_t length;
-    if (same_name(text, "none") || same_name(text, "null"))
-        value = NULL;
-    else if (same_name(text, "true") || same_name(text, "false"))
-        value = json_object_new_boolean(same_name(text, "true"));
-    else if (!parse_whole(text, FWPLAN_LENGTH, &length))
-        value = json_object_new_int64((int64_t)length);
-    else if (json_parse("", text, &value, NULL))
-        value = json_object_new_string(text);
-    if (json_object_object_add(json, key, value) == 0)
-        return FWPLAN_OK;
-    json_object_put(value);
-    return out_of_memory(error);
-}
-
-/* Applies the overrides of `known` keys. With `is_last`, any other key is an error. */
-static fwplan_status apply_overrides(const model_request *request, const char *const *known,
-                                     bool is_last, json_object *json, fwplan_error *error)
-{
-    arena *memory = request->memory;
-    fwplan_status status = FWPLAN_OK;
-    for (size_t i = 0; !status && i < request->overrides.count; i++) {
-        const char *pair = request->overrides.items[i], *equals = strchr(pair, '=');
-        if (!equals)
-            return fwplan_fail(error, FWPLAN_BAD_INPUT, "--set %.200s is not KEY=VALUE", pair);
-        const char *key = trimmed(memory, pair, (size_t)(equals - pair));
-        const int index = name_index(key, known);
-        if (index >= 0) {
-            status = set_config_key(json, known[index],
-                                    trimmed(memory, equals + 1, strlen(equals + 1)), error);
-        } else if (is_last) {
-            status = fwplan_fail(error, FWPLAN_BAD_INPUT,
-                                 "--set %.200s: no size of this model depends on that key", pair);
-            suggest(error, key, known);
-        }
-    }
-    return status;
-}
+typedef struct reading {
+    const model_request *request;
+    json_object *json;
+    family_files files;
+    model_draft draft;
+    const char *doubt; /* why the figures are not exact; or null */
+} reading;
 
 static const char *class_of(json_object *json)
 {
@@ -65,55 +33,184 @@ static const char *class_of(json_object *json)
     return json_object_is_type(first, json_type_string) ? json_object_get_string(first) : NULL;
 }
 
-/* Returns whether the figures can be called exact, and warns if they cannot. */
-static bool judge(const model_request *request, const family *kind, const fwplan_model *model,
-                  const char *class_name)
+/* By transformers' naming of classes. Null for a head that it does not tell. */
+static const char *head_of(const char *class_name)
 {
-    arena *memory = request->memory;
-    if (!kind->is_known) {
-        list_add(memory, request->warnings,
-                 arena_printf(memory,
-                              "The family %s is unknown, so %s was read as a plain text decoder "
-                              "from its common keys. Every figure is a rule of thumb.",
-                              model->architecture ? model->architecture : "(no model_type)",
-                              model->name));
-        return false;
-    }
-    if (class_name && !ends_with_any_case(class_name, "ForCausalLM")) {
-        list_add(memory, request->warnings,
-                 arena_printf(memory,
-                              "%s is a %s, but is counted with the head of a language model. Every "
-                              "figure is a rule of thumb.",
-                              model->name, excerpt(memory, class_name)));
-        return false;
-    }
-    return true;
+    static const char *const endings[][2] = {{"ForCausalLM", "language"},
+                                             {"ForConditionalGeneration", "language"},
+                                             {"LMHeadModel", "language"},
+                                             {"ForMaskedLM", "masked"},
+                                             {"ForSequenceClassification", "sequence"},
+                                             {"ForTokenClassification", "token"}};
+    if (!class_name)
+        return "language";
+    for (size_t i = 0; i < COUNT_OF(endings); i++)
+        if (ends_with_any_case(class_name, endings[i][0]))
+            return endings[i][1];
+    return ends_with_any_case(class_name, "Model") && !strstr(class_name, "For") ? "none" : NULL;
 }
 
-static fwplan_status read_shape(const model_request *request, const family *kind,
-                                const char *origin, json_object *json, model_shape *shape,
+static json_object *object_member(json_object *json, const char *key)
+{
+    json_object *member = key ? json_object_object_get(json, key) : NULL;
+    return json_object_is_type(member, json_type_object) ? member : NULL;
+}
+
+static bool is_set(const family *kind, const char *key)
+{
+    const char *value = family_setting(kind, key);
+    return value && same_name(value, "true");
+}
+
+/* A family that wraps any other takes the one that its nested config names. */
+static fwplan_status follow_type(reading *work, const key_scope *scope, family *kind,
+                                 fwplan_error *error)
+{
+    const char *type = scope->own == scope->top ? NULL : json_text_member(scope->own, "model_type");
+    if (!type || !is_set(kind, "follows_type"))
+        return FWPLAN_OK;
+    const fwplan_status status = rebase_family(&work->files, type, kind, error);
+    if (!kind->is_known)
+        work->doubt = arena_printf(
+            work->draft.memory, "Its %s is of the unknown family %s, and was read by common keys.",
+            scope->own_key, excerpt(work->draft.memory, type));
+    return status;
+}
+
+static fwplan_status add_part(reading *work, const ini_entry *parts, const char *name,
+                              fwplan_error *error)
+{
+    family kind;
+    fwplan_status status = find_part(&work->files, parts, name, &kind, error);
+    if (status)
+        return status;
+    const char *key = family_setting(&kind, "config");
+    const key_scope scope = {work->json, key ? object_member(work->json, key) : work->json, key,
+                             false};
+    if (!scope.own && is_set(&kind, "optional"))
+        return FWPLAN_OK;
+    if (!scope.own && is_set(&kind, "follows_type"))
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s has no %s", work->draft.origin, key);
+    if ((status = follow_type(work, &scope, &kind, error)))
+        return status;
+    if (!kind.is_known) {
+        work->doubt = arena_printf(work->draft.memory,
+                                   "Its %s is of an unknown family, and is not counted.", key);
+        return FWPLAN_OK;
+    }
+    return add_stack(&work->draft, &kind, &scope, error);
+}
+
+static fwplan_status add_parts(reading *work, const family *kind, fwplan_error *error)
+{
+    const ini_entry *parts = family_rule(kind, "family", "parts");
+    const list names = split(work->draft.memory, parts ? parts->value : "", ", ");
+    if (parts && names.count > MOST_PARTS)
+        return ini_refuse(parts, "names more than 8", error);
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < names.count; i++)
+        status = add_part(work, parts, names.items[i], error);
+    return status;
+}
+
+/* An unknown multimodal family still keeps its decoder's sizes, and often a known family, apart. */
+static fwplan_status choose_family(reading *work, fwplan_model *model, family *kind,
+                                   key_scope *scope, fwplan_error *error)
+{
+    arena *memory = work->draft.memory;
+    const char *type = json_text_member(work->json, "model_type");
+    fwplan_status status = find_family(&work->files, type, class_of(work->json), kind, error);
+    if (status)
+        return status;
+    const bool is_known = kind->is_known;
+    model->architecture = type       ? arena_copy(memory, excerpt(memory, type))
+                          : is_known ? kind->name
+                                     : NULL;
+    const char *key = is_known ? family_setting(kind, "config") : "text_config";
+    json_object *nested = object_member(work->json, key);
+    *scope = (key_scope){work->json, nested ? nested : work->json, key, true};
+    if (is_known)
+        return follow_type(work, scope, kind, error);
+
+    if (nested)
+        status =
+            find_family(&work->files, json_text_member(nested, "model_type"), NULL, kind, error);
+    work->doubt =
+        arena_printf(memory, "The family %s is unknown, so %s was read as a %s text decoder%s.",
+                     model->architecture ? model->architecture : "(no model_type)", model->name,
+                     kind->is_known ? kind->name : "plain",
+                     nested ? " without its towers" : " from its common keys");
+    return status;
+}
+
+static void choose_head(reading *work, const fwplan_model *model)
+{
+    const char *class_name = class_of(work->json);
+    work->draft.head = head_of(class_name);
+    if (work->draft.head)
+        return;
+    work->draft.head = "language";
+    if (!work->doubt)
+        work->doubt = arena_printf(work->draft.memory,
+                                   "%s is a %s, but is counted with the head of a language model.",
+                                   model->name, excerpt(work->draft.memory, class_name));
+}
+
+/* transformers lets any config carry these, and they change the layers. */
+static void doubt_unread_keys(reading *work, const family *kind, json_object *json)
+{
+    static const char *const keys[] = {"per_layer_config", "add_cross_attention", "pruned_heads"};
+    for (size_t i = 0; !work->doubt && i < COUNT_OF(keys); i++) {
+        term value;
+        term_from_json(json_object_object_get(json, keys[i]), &value);
+        if (term_is_true(value) && !family_key_named(kind, keys[i]))
+            work->doubt = arena_printf(work->draft.memory, "The config's %s is not read.", keys[i]);
+    }
+}
+
+static fwplan_status add_stacks(reading *work, const family *kind, const key_scope *scope,
                                 fwplan_error *error)
 {
-    arena *memory = request->memory;
-    list known = family_key_names(memory, kind), defaulted = {0};
-    for (const char *const *key = common_keys; *key; key++)
-        list_add(memory, &known, *key);
-
-    /* A multimodal model keeps its decoder's sizes apart. */
-    json_object *text_part = json_object_object_get(json, "text_config");
-    if (!kind->is_known && json_object_is_type(text_part, json_type_object))
-        json = text_part;
-    fwplan_status status = apply_overrides(request, list_texts(&known), true, json, error);
-    if (!status)
-        status = shape_from_config(memory, kind, origin, json, shape, &defaulted, error);
+    fwplan_status status = add_stack(&work->draft, kind, scope, error);
     if (status == FWPLAN_BAD_INPUT && !kind->is_known && error && !*error->hint)
         fwplan_hint(error, "its family is unknown, so only common keys were looked for; add "
                            "--set KEY=VALUE, or give --params instead");
-    if (defaulted.count)
+    if (!status)
+        status = add_parts(work, kind, error);
+    return status ? status : check_overrides(work->draft.keys, error);
+}
+
+static fwplan_status read_model(reading *work, fwplan_model *model, fwplan_error *error)
+{
+    const model_request *request = work->request;
+    model_draft *draft = &work->draft;
+    arena *memory = draft->memory;
+    family kind;
+    key_scope scope;
+    fwplan_status status;
+    if ((status = override_members(draft->keys, common_keys, work->json, error)) ||
+        (status = choose_family(work, model, &kind, &scope, error)) ||
+        (status = plan_storage(request, work->json, scope.own, draft->storage, error)))
+        return status;
+    choose_head(work, model);
+    doubt_unread_keys(work, &kind, scope.own);
+    if ((status = add_stacks(work, &kind, &scope, error)))
+        return status;
+
+    if (draft->keys->defaulted.count)
         list_add(memory, request->assumptions,
                  arena_printf(memory, "The config is silent, so the defaults of %s hold: %s.",
-                              kind->name, in_words(memory, list_texts(&defaulted), "and")));
-    return status;
+                              kind.name,
+                              in_words(memory, list_texts(&draft->keys->defaulted), "and")));
+    if (work->doubt)
+        list_add(memory, request->warnings,
+                 arena_printf(memory, "%s Every figure is a rule of thumb.", work->doubt));
+    model->flags =
+        (draft->generates ? FWPLAN_MODEL_GENERATES : 0U) | (work->doubt ? 0U : FWPLAN_MODEL_EXACT);
+    model->stored_type = stored_type_name(draft->storage);
+    model->vocabulary = draft->vocabulary;
+    model->max_context = draft->max_context;
+    return assemble_model(memory, &draft->layers, &draft->outer, model, error);
 }
 
 fwplan_status model_from_config(const model_request *request, const char *origin, json_object *json,
@@ -122,26 +219,16 @@ fwplan_status model_from_config(const model_request *request, const char *origin
     arena *memory = request->memory;
     if (request->overrides.count)
         origin = arena_printf(memory, "%s, with --set", origin);
-    fwplan_status status = apply_overrides(request, common_keys, false, json, error);
-    if (status)
-        return status;
-    const char *model_type = json_text_member(json, "model_type");
-    const char *class_name = arena_copy(memory, class_of(json));
-    model->architecture = model_type ? arena_copy(memory, excerpt(memory, model_type)) : NULL;
-
-    family kind;
-    model_shape shape = {0};
-    status = find_family(memory, &request->host->settings, model_type, class_name, &kind, error);
+    key_reader keys;
+    storage_plan stored = {0};
+    reading work = {request, json, list_family_files(memory, &request->host->settings),
+                    .draft = {memory, origin, .keys = &keys, .storage = &stored}};
+    fwplan_status status = open_keys(memory, &request->overrides, &keys, error);
     if (!status)
-        status = read_shape(request, &kind, origin, json, &shape, error);
-    if (status)
-        return status;
-    read_storage(request, json, &shape);
-    if (!model->architecture && kind.is_known)
-        model->architecture = kind.name;
-    model->flags = FWPLAN_MODEL_GENERATES;
-    model->flags |= judge(request, &kind, model, class_name) ? FWPLAN_MODEL_EXACT : 0U;
-    return build_model(memory, &shape, model, error);
+        status = read_model(&work, model, error);
+    close_storage(&stored);
+    close_keys(&keys);
+    return status;
 }
 
 fwplan_status model_from_config_text(const model_request *request, const char *origin,

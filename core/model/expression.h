@@ -12,7 +12,8 @@ typedef enum term_kind {
     TERM_NULL,
     TERM_NUMBER, /* false and true are 0 and 1 */
     TERM_TEXT,
-    TERM_LIST
+    TERM_LIST,
+    TERM_OBJECT
 } term_kind;
 
 typedef struct term {
@@ -23,8 +24,14 @@ typedef struct term {
     const char *key; /* the config key that it came from unchanged, for messages; or null */
 } term;
 
-/* Null, a whole number, a switch, a text or a list; false for anything else. */
+/* False for a number that is not whole, which is then rounded away from zero. */
 bool term_from_json(json_object *json, term *result);
+
+/* As in Python: null, 0 and what is empty are false. */
+bool term_is_true(term of);
+
+/* A list or an object equals only itself. */
+bool same_term(term a, term b);
 
 /* "hidden_size = 4096", or just "4096". */
 const char *term_in_words(arena *memory, term of);
@@ -36,5 +43,20 @@ fwplan_status compile(arena *memory, const char *text, const char *const *names,
                       const expression **compiled, fwplan_error *error);
 fwplan_status evaluate(arena *memory, const expression *compiled, const term *values, term *result,
                        fwplan_error *error);
+
+typedef struct call_argument {
+    const char *keyword; /* or null */
+    const expression *value;
+} call_argument;
+
+/* NAME(VALUE, KEYWORD = VALUE) if CONDITION */
+typedef struct call {
+    const char *name;
+    list arguments;              /* call_argument */
+    const expression *condition; /* or null */
+} call;
+
+fwplan_status compile_call(arena *memory, const char *text, const char *const *names,
+                           call *compiled, fwplan_error *error);
 
 #endif

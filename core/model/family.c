@@ -6,86 +6,157 @@
 #include <string.h>
 
 enum {
-    DEEPEST_INHERITANCE = 8
+    MOST_FILES_INHERITED = 32
 };
 
 static const char stand_in[] = "generic";
+static const char root_block[] = "decoder";
 
-static const char *const sections[] = {[KEY_SIZE] = "sizes",
-                                       [KEY_COUNT] = "counts",
-                                       [KEY_SWITCH] = "switches",
-                                       [KEY_TEXT] = "texts",
-                                       [KEY_LIST] = "lists",
-                                       "model",
-                                       "layer",
-                                       "family",
-                                       NULL};
+/* clang-format off */
+static const char *const sections[] = {
+    [KEY_SIZE] = "sizes", [KEY_COUNT] = "counts", [KEY_SWITCH] = "switches", [KEY_TEXT] = "texts",
+    [KEY_LIST] = "lists", [KEY_ANY] = "values",
+    "family", "model", "let", "layer", "modules",
+    "input", "mixer", "cross_attention", "feed_forward", "experts", "output", NULL};
+static const char *const family_keys[] = {
+    "inherits", "class", "config", "follows_type", "optional", "parts", "path", "stack", NULL};
+/* clang-format on */
+
+typedef struct inheritance {
+    const family_files *files;
+    family *to;
+    int files_read;
+} inheritance;
+
+family_key *family_key_named(const family *of, const char *name)
+{
+    for (size_t i = 0; i < of->keys.count; i++)
+        if (same_name(((family_key *)of->keys.items[i])->entry->key, name))
+            return of->keys.items[i];
+    return NULL;
+}
 
 static void set_key(arena *memory, family *to, key_kind kind, const ini_entry *entry)
 {
-    family_key *key = NULL;
-    for (size_t i = 0; !key && i < to->keys.count; i++)
-        if (same_name(((family_key *)to->keys.items[i])->entry->key, entry->key))
-            key = to->keys.items[i];
+    family_key *key = family_key_named(to, entry->key);
     key = key ? key : LIST_NEW(memory, &to->keys, family_key);
     if (key)
         *key = (family_key){kind, entry};
 }
 
+/* "KEY = none" drops an inherited rule, and "PREFIX* = none" all that start so. */
+static void drop_rules(family *from, const ini_entry *entry)
+{
+    const size_t length = strcspn(entry->key, "*");
+    size_t kept = 0;
+    for (size_t i = 0; i < from->rules.count; i++) {
+        const ini_entry *rule = from->rules.items[i];
+        const bool is_named = entry->key[length] ? strncmp(rule->key, entry->key, length) == 0
+                                                 : same_name(rule->key, entry->key);
+        if (!is_named || !same_name(rule->section, entry->section))
+            from->rules.items[kept++] = (void *)rule;
+    }
+    from->rules.count = kept;
+}
+
+static size_t rule_index(const family *of, const char *section, const char *key)
+{
+    size_t i = 0;
+    for (; i < of->rules.count; i++) {
+        const ini_entry *rule = of->rules.items[i];
+        if (same_name(rule->key, key) && same_name(rule->section, section))
+            break;
+    }
+    return i;
+}
+
 static void set_rule(arena *memory, family *to, const ini_entry *entry)
 {
-    for (size_t i = 0; i < to->rules.count; i++) {
-        const ini_entry *inherited = to->rules.items[i];
-        if (same_name(inherited->section, entry->section) &&
-            same_name(inherited->key, entry->key)) {
-            to->rules.items[i] = (void *)entry;
-            return;
-        }
-    }
-    list_add(memory, &to->rules, entry);
+    const size_t index = rule_index(to, entry->section, entry->key);
+    if (same_name(entry->value, "none"))
+        drop_rules(to, entry);
+    else if (index < to->rules.count)
+        to->rules.items[index] = (void *)entry;
+    else
+        list_add(memory, &to->rules, entry);
 }
 
 static fwplan_status take_entry(arena *memory, family *to, const ini_entry *entry,
                                 fwplan_error *error)
 {
-    static const char *const family_keys[] = {"inherits", "class", NULL};
     const int section = name_index(entry->section, sections);
     if (section < 0)
         return ini_check_section(entry, sections, error);
-    if (same_name(entry->section, "family"))
-        return ini_check_key(entry, family_keys, error);
     if (entry->key && section < KEY_KINDS)
         set_key(memory, to, (key_kind)section, entry);
     else if (entry->key)
         set_rule(memory, to, entry);
-    return FWPLAN_OK;
+    return same_name(entry->section, "family") ? ini_check_key(entry, family_keys, error)
+                                               : FWPLAN_OK;
 }
 
-static fwplan_status read_family(arena *memory, const list *files, const data_file *source,
-                                 int depth, family *to, fwplan_error *error)
+static const data_file *file_named(const family_files *files, const char *name)
 {
-    ini_file file;
-    fwplan_status status = ini_read(memory, source->path, NULL, &file, error);
-    const ini_entry *parent = status ? NULL : ini_find(&file, "family", "inherits");
-    if (parent) {
-        const data_file *parent_file = data_file_named(files, parent->value);
-        if (!parent_file || depth == DEEPEST_INHERITANCE)
-            return ini_refuse(parent, parent_file ? "leads in a circle" : "names no family", error);
-        status = read_family(memory, files, parent_file, depth + 1, to, error);
+    const data_file *file = data_file_named(&files->architectures, name);
+    return file ? file : data_file_named(&files->blocks, name);
+}
+
+static fwplan_status inherit(inheritance *work, const data_file *source, const data_file *parent,
+                             fwplan_error *error);
+
+static fwplan_status inherit_parents(inheritance *work, const ini_entry *parents,
+                                     fwplan_error *error)
+{
+    const list names = split(work->files->memory, parents->value, ", ");
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < names.count; i++) {
+        const data_file *file = file_named(work->files, names.items[i]);
+        if (!file || ++work->files_read > MOST_FILES_INHERITED)
+            return ini_refuse(parents, file ? "leads in a circle" : "names no family", error);
+        status = inherit(work, file, NULL, error);
     }
-    for (size_t i = 0; !status && i < file.entries.count; i++)
-        status = take_entry(memory, to, file.entries.items[i], error);
     return status;
 }
 
+/* `parent`, unless it is null, stands in for those that the file names. */
+static fwplan_status inherit(inheritance *work, const data_file *source, const data_file *parent,
+                             fwplan_error *error)
+{
+    arena *memory = work->files->memory;
+    ini_file file;
+    fwplan_status status = ini_read(memory, source->path, NULL, &file, error);
+    const ini_entry *parents = status ? NULL : ini_find(&file, "family", "inherits");
+    if (parents)
+        status =
+            parent ? inherit(work, parent, NULL, error) : inherit_parents(work, parents, error);
+    for (size_t i = 0; !status && i < file.entries.count; i++)
+        status = take_entry(memory, work->to, file.entries.items[i], error);
+    return status;
+}
+
+static fwplan_status read_family(const family_files *files, const data_file *file,
+                                 const data_file *parent, family *to, fwplan_error *error)
+{
+    const data_file *root = data_file_named(&files->blocks, root_block);
+    if (!root || !file)
+        return fwplan_fail(error, FWPLAN_FAILED,
+                           "the install is incomplete: no data directory has %s/%s.ini",
+                           file ? "blocks" : "architectures", file ? root_block : stand_in);
+    *to = (family){.name = file->name,
+                   .is_known = !same_name((parent ? parent : file)->name, stand_in)};
+    inheritance work = {files, to, 0};
+    const fwplan_status status = inherit(&work, root, NULL, error);
+    return status ? status : inherit(&work, file, parent, error);
+}
+
 /* A publisher may give a known class its own model_type, as Kimi K2 does. */
-static fwplan_status find_by_class(arena *memory, const list *files, const char *class_name,
+static fwplan_status find_by_class(const family_files *files, const char *class_name,
                                    const data_file **found, fwplan_error *error)
 {
-    for (size_t i = 0; !*found && i < files->count; i++) {
-        const data_file *each = files->items[i];
+    for (size_t i = 0; !*found && i < files->architectures.count; i++) {
+        const data_file *each = files->architectures.items[i];
         ini_file file;
-        const fwplan_status status = ini_read(memory, each->path, NULL, &file, error);
+        const fwplan_status status = ini_read(files->memory, each->path, NULL, &file, error);
         if (status)
             return status;
         const ini_entry *entry = ini_find(&file, "family", "class");
@@ -95,29 +166,60 @@ static fwplan_status find_by_class(arena *memory, const list *files, const char 
     return FWPLAN_OK;
 }
 
-fwplan_status find_family(arena *memory, const config *settings, const char *model_type,
-                          const char *class_name, family *found, fwplan_error *error)
+family_files list_family_files(arena *memory, const config *settings)
 {
-    const list files = data_files(memory, settings, "architectures");
-    const data_file *file = model_type ? data_file_named(&files, model_type) : NULL;
+    return (family_files){memory, data_files(memory, settings, "architectures"),
+                          data_files(memory, settings, "blocks")};
+}
+
+fwplan_status find_family(const family_files *files, const char *model_type, const char *class_name,
+                          family *found, fwplan_error *error)
+{
+    const list *known = &files->architectures;
+    const data_file *file = class_name ? data_file_named(known, class_name) : NULL;
+    if (!file && model_type)
+        file = data_file_named(known, model_type);
     if (!file && class_name) {
-        const fwplan_status status = find_by_class(memory, &files, class_name, &file, error);
+        const fwplan_status status = find_by_class(files, class_name, &file, error);
         if (status)
             return status;
     }
-    file = file ? file : data_file_named(&files, stand_in);
-    if (!file)
-        return fwplan_fail(error, FWPLAN_FAILED,
-                           "the install is incomplete: no data directory has architectures/%s.ini",
-                           stand_in);
-    *found = (family){.name = file->name, .is_known = !same_name(file->name, stand_in)};
-    return read_family(memory, &files, file, 0, found, error);
+    return read_family(files, file ? file : data_file_named(known, stand_in), NULL, found, error);
 }
 
-list family_key_names(arena *memory, const family *of)
+fwplan_status find_part(const family_files *files, const ini_entry *parts, const char *name,
+                        family *found, fwplan_error *error)
 {
-    list names = {0};
-    for (size_t i = 0; i < of->keys.count; i++)
-        list_add(memory, &names, ((const family_key *)of->keys.items[i])->entry->key);
-    return names;
+    const data_file *file = file_named(files, name);
+    return file ? read_family(files, file, NULL, found, error)
+                : ini_refuse(parts, "names no family", error);
+}
+
+fwplan_status rebase_family(const family_files *files, const char *model_type, family *kind,
+                            fwplan_error *error)
+{
+    const data_file *parent = file_named(files, model_type);
+    parent = parent ? parent : data_file_named(&files->architectures, stand_in);
+    return read_family(files, parent ? file_named(files, kind->name) : NULL, parent, kind, error);
+}
+
+const ini_entry *family_rule(const family *of, const char *section, const char *key)
+{
+    const size_t index = rule_index(of, section, key);
+    return index < of->rules.count ? of->rules.items[index] : NULL;
+}
+
+const char *family_setting(const family *of, const char *key)
+{
+    const ini_entry *entry = family_rule(of, "family", key);
+    return entry ? entry->value : NULL;
+}
+
+list family_section(arena *memory, const family *of, const char *section)
+{
+    list rules = {0};
+    for (size_t i = 0; i < of->rules.count; i++)
+        if (same_name(((const ini_entry *)of->rules.items[i])->section, section))
+            list_add(memory, &rules, of->rules.items[i]);
+    return rules;
 }

@@ -1,5 +1,5 @@
-/* A family of models, from architectures/NAME.ini: the config keys that it reads, their
- * defaults, and how they give a shape. */
+/* A family of models, from architectures/NAME.ini and the files that it inherits: the config keys
+ * that it reads, their defaults, and how they give layers and weights. */
 #ifndef CORE_MODEL_FAMILY_H
 #define CORE_MODEL_FAMILY_H
 
@@ -11,6 +11,7 @@ typedef enum key_kind {
     KEY_SWITCH,
     KEY_TEXT,
     KEY_LIST,
+    KEY_ANY,
     KEY_KINDS
 } key_kind;
 
@@ -19,18 +20,42 @@ typedef struct family_key {
     const ini_entry *entry; /* its name, and its default as JSON */
 } family_key;
 
-/* With what it inherits. */
 typedef struct family {
     const char *name;
     bool is_known; /* false for the stand-in that reads common keys */
     list keys;     /* family_key */
-    list rules;    /* ini_entry under [model] or [layer] */
+    list rules;    /* ini_entry of every other section */
 } family;
 
-/* By the config's model_type, else by its class, else the stand-in. Either may be null. */
-fwplan_status find_family(arena *memory, const config *settings, const char *model_type,
-                          const char *class_name, family *found, fwplan_error *error);
+/* The files of all data directories. */
+typedef struct family_files {
+    arena *memory;
+    list architectures; /* data_file */
+    list blocks;        /* data_file: what families are made of, and no model_type names */
+} family_files;
 
-list family_key_names(arena *memory, const family *of);
+family_files list_family_files(arena *memory, const config *settings);
+
+/* By the config's class or model_type, either of which may be null; else the stand-in. */
+fwplan_status find_family(const family_files *files, const char *model_type, const char *class_name,
+                          family *found, fwplan_error *error);
+
+/* One of the names under `parts`. */
+fwplan_status find_part(const family_files *files, const ini_entry *parts, const char *name,
+                        family *found, fwplan_error *error);
+
+/* Reads the family again, with that of `model_type` in place of what it inherits. */
+fwplan_status rebase_family(const family_files *files, const char *model_type, family *kind,
+                            fwplan_error *error);
+
+/* Null if the family has no such key, or rule. */
+family_key *family_key_named(const family *of, const char *name);
+const ini_entry *family_rule(const family *of, const char *section, const char *key);
+
+/* A key under [family]; or null. */
+const char *family_setting(const family *of, const char *key);
+
+/* The rules of one section, in order. */
+list family_section(arena *memory, const family *of, const char *section);
 
 #endif

@@ -3,7 +3,7 @@
 #define CORE_MODEL_MODEL_H
 
 #include "host/loader.h"
-#include "model/builder.h"
+#include "model/assemble.h"
 
 #include <json-c/json.h>
 
@@ -29,18 +29,14 @@ fwplan_status model_from_config(const model_request *request, const char *origin
 fwplan_status model_from_config_text(const model_request *request, const char *origin,
                                      const char *text, fwplan_model *model, fwplan_error *error);
 
-/* Sets a key from a text that is JSON, or else is taken as a string. */
-fwplan_status set_config_key(json_object *json, const char *key, const char *text,
-                             fwplan_error *error);
-
 enum {
     MOST_CONFIG_MIB = 16
 };
 
-/* storage.c: how the checkpoint holds its weights, from dtype and quantization_config. */
-void read_storage(const model_request *request, json_object *json, model_shape *shape);
+/* preset.c. Sets a key from a text that is JSON, or else is taken as a string. */
+fwplan_status set_config_key(json_object *json, const char *key, const char *text,
+                             fwplan_error *error);
 
-/* preset.c */
 typedef struct preset {
     const char *name;
     list hub_ids;

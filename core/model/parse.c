@@ -34,8 +34,8 @@ static const struct sign {
     {"<", LESS, LEVEL_COMPARE},     {">=", AT_LEAST, LEVEL_COMPARE},
     {">", GREATER, LEVEL_COMPARE},  {"??", UNLESS_NULL, LEVEL_UNLESS_NULL},
     {"+", PLUS, LEVEL_SUM},         {"-", MINUS, LEVEL_SUM},
-    {"*", TIMES, LEVEL_PRODUCT},    {"/", DIVIDE, LEVEL_PRODUCT},
-    {"%", MODULO, LEVEL_PRODUCT},
+    {"*", TIMES, LEVEL_PRODUCT},    {"//", FLOOR_DIVIDE, LEVEL_PRODUCT},
+    {"/", DIVIDE, LEVEL_PRODUCT},   {"%", MODULO, LEVEL_PRODUCT},
 };
 
 /* After a failure the parser consumes nothing more, so every loop ends. */
@@ -56,7 +56,7 @@ static bool accept(parser *in, const char *token)
 {
     in->rest += strspn(in->rest, " \t");
     if (in->failed || !starts_with(in->rest, token) ||
-        (is_word_byte(*token) && is_word_byte(in->rest[strlen(token)])))
+        (is_word_byte(token[strlen(token) - 1]) && is_word_byte(in->rest[strlen(token)])))
         return false;
     in->rest += strlen(token);
     return true;
@@ -92,11 +92,17 @@ static const expression *constant(parser *in, term value)
 
 static const expression *parse_choice(parser *in);
 
-static const expression *parse_name(parser *in)
+static size_t name_length(const char *text)
 {
     size_t length = 0;
-    while (is_word_byte(in->rest[length]) || in->rest[length] == '.')
+    while (is_word_byte(text[length]) || text[length] == '.')
         length++;
+    return length;
+}
+
+static const expression *parse_name(parser *in)
+{
+    const size_t length = name_length(in->rest);
     if (length == 0 || in->failed)
         return expected(in, "a value");
     const char *name = arena_slice(in->memory, in->rest, length);
@@ -109,19 +115,21 @@ static const expression *parse_name(parser *in)
     }
     in->rest += length;
     const expression *named = make(in, (expression){.operation = NAME, .name = (size_t)index});
-    if (!accept(in, "["))
-        return named;
-    const expression *position = parse_choice(in);
-    expect(in, "]");
-    return make(in, (expression){.operation = INDEX, .left = named, .right = position});
+    while (accept(in, "[")) {
+        const expression *position = parse_choice(in);
+        expect(in, "]");
+        named = make(in, (expression){.operation = INDEX, .left = named, .right = position});
+    }
+    return named;
 }
 
 static const expression *parse_value(parser *in)
 {
-    if (accept(in, "(")) {
+    const bool is_length = accept(in, "len(");
+    if (is_length || accept(in, "(")) {
         const expression *inner = parse_choice(in);
         expect(in, ")");
-        return inner;
+        return is_length ? make(in, (expression){.operation = LENGTH, .left = inner}) : inner;
     }
     if (accept(in, "\"")) {
         const size_t length = strcspn(in->rest, "\"");
@@ -180,17 +188,68 @@ static const expression *parse_choice(parser *in)
     return make(in, choice);
 }
 
+/* A name that is not looked up, if `follower` comes after it; else null. */
+static const char *accept_word(parser *in, char follower)
+{
+    in->rest += strspn(in->rest, " \t");
+    const size_t length = name_length(in->rest);
+    const char *after = in->rest + length + strspn(in->rest + length, " \t");
+    if (in->failed || length == 0 || *after != follower || after[1] == '=')
+        return NULL;
+    const char *word = arena_slice(in->memory, in->rest, length);
+    in->rest = after + 1;
+    return word;
+}
+
+static void parse_call(parser *in, call *parsed)
+{
+    *parsed = (call){.name = accept_word(in, '(')};
+    if (!parsed->name)
+        expected(in, "a kind of weight and (");
+    if (!accept(in, ")")) {
+        do {
+            call_argument *argument = LIST_NEW(in->memory, &parsed->arguments, call_argument);
+            if (!argument)
+                return;
+            argument->keyword = accept_word(in, '=');
+            argument->value = parse_choice(in);
+        } while (accept(in, ","));
+        expect(in, ")");
+    }
+    if (accept(in, "if"))
+        parsed->condition = parse_choice(in);
+}
+
+static parser start(arena *memory, const char *text, const char *const *names, fwplan_error *error)
+{
+    const bool is_too_long = strlen(text) > LONGEST_EXPRESSION;
+    if (is_too_long)
+        fwplan_fail(error, FWPLAN_BAD_INPUT, "the expression is longer than %d bytes",
+                    LONGEST_EXPRESSION);
+    return (parser){memory, text, names, error, is_too_long};
+}
+
+static fwplan_status finish(parser *in)
+{
+    if (*in->rest)
+        expected(in, "an operator");
+    if (in->memory->failed)
+        return out_of_memory(in->error);
+    return in->failed ? FWPLAN_BAD_INPUT : FWPLAN_OK;
+}
+
 fwplan_status compile(arena *memory, const char *text, const char *const *names,
                       const expression **compiled, fwplan_error *error)
 {
-    if (strlen(text) > LONGEST_EXPRESSION)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "the expression is longer than %d bytes",
-                           LONGEST_EXPRESSION);
-    parser in = {memory, text, names, error, false};
+    parser in = start(memory, text, names, error);
     *compiled = parse_choice(&in);
-    if (*in.rest)
-        expected(&in, "an operator");
-    if (memory->failed)
-        return out_of_memory(error);
-    return in.failed ? FWPLAN_BAD_INPUT : FWPLAN_OK;
+    return finish(&in);
+}
+
+fwplan_status compile_call(arena *memory, const char *text, const char *const *names,
+                           call *compiled, fwplan_error *error)
+{
+    parser in = start(memory, text, names, error);
+    parse_call(&in, compiled);
+    return finish(&in);
 }

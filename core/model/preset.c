@@ -3,6 +3,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "model/keys.h"
 
 #include <string.h>
 
@@ -23,6 +24,36 @@ fwplan_status read_preset(arena *memory, const data_file *file, preset *read, fw
     return status;
 }
 
+static fwplan_status add_member(json_object *json, const char *key, json_object *value,
+                                fwplan_error *error)
+{
+    if (json_object_object_add(json, key, value) == 0)
+        return FWPLAN_OK;
+    json_object_put(value);
+    return out_of_memory(error);
+}
+
+fwplan_status set_config_key(json_object *json, const char *key, const char *text,
+                             fwplan_error *error)
+{
+    return add_member(json, key, json_from_typed(text), error);
+}
+
+/* "vision_config.depth" is a key in a nested object, which is made if it is not there. */
+static fwplan_status set_path(arena *memory, json_object *json, const char *path, const char *text,
+                              fwplan_error *error)
+{
+    const char *point = strchr(path, '.');
+    if (!point)
+        return set_config_key(json, path, text, error);
+    const char *key = arena_slice(memory, path, (size_t)(point - path));
+    json_object *nested = json_object_object_get(json, key);
+    if (!json_object_is_type(nested, json_type_object) &&
+        (!(nested = json_object_new_object()) || add_member(json, key, nested, error)))
+        return out_of_memory(error);
+    return set_path(memory, nested, point + 1, text, error);
+}
+
 fwplan_status model_from_preset(const model_request *request, const preset *from,
                                 fwplan_model *model, fwplan_error *error)
 {
@@ -31,8 +62,8 @@ fwplan_status model_from_preset(const model_request *request, const preset *from
     for (size_t i = 0; !status && i < from->file.entries.count; i++) {
         const ini_entry *entry = from->file.entries.items[i];
         if (entry->key && same_name(entry->section, "config"))
-            status =
-                set_config_key(json, json_name(request->memory, entry->key), entry->value, error);
+            status = set_path(request->memory, json, json_name(request->memory, entry->key),
+                              entry->value, error);
     }
     model->name = from->name;
     model->source = "preset";

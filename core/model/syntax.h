@@ -23,7 +23,9 @@ typedef enum operation {
     MINUS,
     TIMES,
     DIVIDE, /* exactly */
+    FLOOR_DIVIDE,
     MODULO,
+    LENGTH,
     INDEX
 } operation;
 

@@ -113,7 +113,7 @@ static const char *bar(arena *memory, uint64_t bytes, uint64_t available, uint64
 static void view_ledger(document *to, const node *task, const node *device)
 {
     const node *ledger = node_at(task, "ledger");
-    if (!ledger)
+    if (!ledger || !is_known(node_at(task, "required_bytes")))
         return;
     arena *memory = to->memory;
     const uint64_t required = count_at(task, "required_bytes");

@@ -26,6 +26,8 @@ fwplan_status check_heads(const fwplan_model *model, uint64_t tp, fwplan_error *
         return FWPLAN_OK;
     for (const fwplan_group *const *group = model->groups; *group; group++) {
         const fwplan_mixer *mixer = (*group)->mixer;
+        if ((*group)->stack != FWPLAN_STACK_MAIN || mixer->kind == FWPLAN_MIXER_NONE)
+            continue;
         if (mixer->heads % tp) {
             fwplan_refuse(error, "tp", "does not divide the model's %" PRIu64 " attention heads",
                           mixer->heads);

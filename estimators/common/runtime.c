@@ -2,20 +2,6 @@
 
 #include <stdlib.h>
 
-static fwplan_status require_plain_decoder(const fwplan_model *model, fwplan_error *error)
-{
-    bool is_plain = model->flags & FWPLAN_MODEL_GENERATES;
-    for (const fwplan_group *const *group = model->groups; *group; group++) {
-        const uint32_t mixer = (*group)->mixer->kind;
-        is_plain &= (*group)->stack == FWPLAN_STACK_MAIN && !(*group)->cross_attention &&
-                    (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
-    }
-    if (is_plain)
-        return FWPLAN_OK;
-    return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s is not a decoder of attention layers alone",
-                       model->name);
-}
-
 static fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device,
                                   runtime *costs, fwplan_error *error)
 {
@@ -38,9 +24,8 @@ fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
                         fwplan_error *error)
 {
     runtime costs;
-    fwplan_status status;
-    if ((status = require_plain_decoder(model, error)) ||
-        (status = read_runtime(host, device, &costs, error)))
+    const fwplan_status status = read_runtime(host, device, &costs, error);
+    if (status)
         return status;
     scene *made = calloc(1, bytes);
     if (!made)

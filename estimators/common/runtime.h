@@ -18,8 +18,7 @@ typedef struct scene {
     runtime costs;
 } scene;
 
-/* Allocates `bytes`, zeroed but for a scene at their start; free() releases them.
- * FWPLAN_UNSUPPORTED unless the model is a decoder of attention or MLA layers and nothing else. */
+/* Allocates `bytes`, zeroed but for a scene at their start; free() releases them. */
 fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
                         const fwplan_device *device, size_t bytes, void **prepared,
                         fwplan_error *error);

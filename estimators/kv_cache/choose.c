@@ -2,6 +2,7 @@
 #include "kv_cache/kv_cache.h"
 
 #include "common/arithmetic.h"
+#include "common/survey.h"
 
 #include <inttypes.h>
 
@@ -42,7 +43,7 @@ fwplan_status check_deployment(const deployment *served, fwplan_error *error)
 bool choose_parallelism(deployment *served)
 {
     const bool may_pipeline = !served->pp;
-    const uint64_t heads = served->where->model->groups[0]->mixer->heads;
+    const uint64_t heads = fewest_heads(served->where->model);
     served->pp = fwplan_max(served->pp, 1);
     if (!served->tp) {
         served->tp = fwplan_min(served->gpus, served->where->device->devices_per_node);

@@ -62,8 +62,9 @@ typedef struct footprint {
     uint64_t runtime;
     uint64_t held_back;
     uint64_t required;
-    uint64_t all_weights; /* these two are over the GPUs of one copy */
+    uint64_t all_weights; /* these three are over the GPUs of one copy */
     uint64_t sequence_cache;
+    uint64_t sequence_state;
 } footprint;
 
 /* memory.c */

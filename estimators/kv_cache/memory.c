@@ -2,6 +2,7 @@
 #include "kv_cache/kv_cache.h"
 
 #include "common/arithmetic.h"
+#include "common/survey.h"
 
 /* As a rule of thumb, a step reads this much of a prompt and samples this many sequences. */
 enum {
@@ -56,7 +57,7 @@ static uint64_t bytes_per_gpu(const deployment *served, const fwplan_weight *wei
                               const fwplan_mixer *mixer)
 {
     double share = 1;
-    if (weight->shard == FWPLAN_SHARD_KV_HEADS && mixer)
+    if (weight->shard == FWPLAN_SHARD_KV_HEADS && mixer && mixer->kv_heads)
         share = (double)kv_heads_per_gpu(served, mixer) / (double)mixer->kv_heads;
     else if (weight->shard == FWPLAN_SHARD_ROWS || weight->shard == FWPLAN_SHARD_COLUMNS)
         share = 1 / (double)served->tp;
@@ -69,18 +70,34 @@ static uint64_t bytes_per_gpu(const deployment *served, const fwplan_weight *wei
  * GPU keeps all of it. */
 static uint64_t cache_per_gpu(const deployment *served, const fwplan_mixer *mixer)
 {
+    if (!mixer->cached_values)
+        return 0;
+    const uint64_t entries = mixer->compression ? served->context / mixer->compression : 0;
     const uint64_t tokens =
         mixer->window ? fwplan_min(mixer->window, served->context) : served->context;
     const uint64_t values =
         mixer->kind == FWPLAN_MIXER_MLA
             ? mixer->cached_values
             : mixer->cached_values / mixer->kv_heads * kv_heads_per_gpu(served, mixer);
-    return fwplan_mul(fwplan_mul(tokens, values), kv_bytes[served->kv_dtype]);
+    return fwplan_mul(
+        fwplan_add(fwplan_mul(tokens, values), fwplan_mul(entries, mixer->compressed_values)),
+        kv_bytes[served->kv_dtype]);
+}
+
+/* Of the encoder's output. That of a tower is not counted, as a text has no image. */
+static uint64_t cross_cache_per_gpu(const deployment *served, const fwplan_mixer *cross)
+{
+    if (!cross || !has_stack(served->where->model, FWPLAN_STACK_ENCODER))
+        return 0;
+    deployment source = *served;
+    source.context = cross->window ? cross->window : served->context;
+    return cache_per_gpu(&source, cross);
 }
 
 typedef struct stage {
     uint64_t weights;
     uint64_t sequence_cache;
+    uint64_t sequence_state;
     uint64_t widest; /* numbers that a token has in one matrix's output */
 } stage;
 
@@ -92,8 +109,11 @@ static void add_layers(const deployment *served, const fwplan_group *group, uint
             fwplan_add(to->weights, fwplan_mul(layers, bytes_per_gpu(served, *each, group->mixer)));
         to->widest = fwplan_max(to->widest, fwplan_mul((*each)->rows, (*each)->uses));
     }
-    to->sequence_cache =
-        fwplan_add(to->sequence_cache, fwplan_mul(layers, cache_per_gpu(served, group->mixer)));
+    const uint64_t cache = fwplan_add(cache_per_gpu(served, group->mixer),
+                                      cross_cache_per_gpu(served, group->cross_attention));
+    const uint64_t state = ACTIVATION_BYTES * fwplan_div_up(group->mixer->state_values, served->tp);
+    to->sequence_cache = fwplan_add(to->sequence_cache, fwplan_mul(layers, cache));
+    to->sequence_state = fwplan_add(to->sequence_state, fwplan_mul(layers, state));
 }
 
 static stage stage_of(const deployment *served, uint64_t index)
@@ -108,8 +128,13 @@ static stage stage_of(const deployment *served, uint64_t index)
             alike++;
         add_layers(served, group, alike, &held);
     }
+    for (const fwplan_group *const *group = model->groups; is_first && *group; group++)
+        if ((*group)->stack != FWPLAN_STACK_MAIN)
+            add_layers(served, *group, (*group)->layers, &held);
     for (const fwplan_weight *const *each = model->weights; *each; each++) {
-        const bool is_here = (*each)->block == FWPLAN_BLOCK_INPUT ? is_first : is_last;
+        const bool is_input =
+            (*each)->block == FWPLAN_BLOCK_INPUT || (*each)->stack != FWPLAN_STACK_MAIN;
+        const bool is_here = is_input ? is_first : is_last;
         if (is_here && !((*each)->flags & FWPLAN_WEIGHT_TIED && is_first))
             held.weights = fwplan_add(held.weights, bytes_per_gpu(served, *each, NULL));
     }
@@ -140,7 +165,8 @@ footprint footprint_of(const deployment *served)
         .held_back = fwplan_whole((1 - served->utilization) * (double)where->device->memory_bytes)};
     for (uint64_t index = 0; index < served->pp; index++) {
         const stage held = stage_of(served, index);
-        const uint64_t cache = fwplan_mul(held.sequence_cache, sequences);
+        const uint64_t cache =
+            fwplan_mul(fwplan_add(held.sequence_cache, held.sequence_state), sequences);
         const uint64_t workspace = workspace_of(served, &held);
         const uint64_t required = fwplan_add(fwplan_add(fwplan_add(held.weights, cache), workspace),
                                              fwplan_add(fullest.runtime, fullest.held_back));
@@ -151,6 +177,8 @@ footprint footprint_of(const deployment *served)
             fullest.required = required;
         }
         fullest.all_weights = fwplan_add(fullest.all_weights, fwplan_mul(held.weights, served->tp));
+        fullest.sequence_state =
+            fwplan_add(fullest.sequence_state, fwplan_mul(held.sequence_state, served->tp));
         fullest.sequence_cache =
             fwplan_add(fullest.sequence_cache, fwplan_mul(held.sequence_cache, served->tp));
     }

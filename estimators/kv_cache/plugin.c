@@ -99,6 +99,17 @@ static const fwplan_quantity *const provides[] = {
                                    .formula = "what --memory-utilization leaves out."),
     NULL};
 
+static fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
+                             void **prepared, fwplan_error *error)
+{
+    if (!(model->flags & FWPLAN_MODEL_GENERATES))
+        return fwplan_fail(error, FWPLAN_UNSUPPORTED,
+                           "%s generates no tokens, so it has no cache to plan; fwplan model gives "
+                           "the size of its weights",
+                           model->name);
+    return prepare_scene(self, model, device, prepared, error);
+}
+
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
     const deployment served = deployment_of(prepared, frame->options);
@@ -116,12 +127,11 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     *out[MAX_CONTEXT] =
         *out[frame->options[CONCURRENCY]->state == FWPLAN_GIVEN ? MAX_CONTEXT_EACH
                                                                 : MAX_CONTEXT_ALONE];
-    *out[CAPACITY] = fwplan_count(capacity_tokens(&served));
+    if (held.sequence_cache)
+        *out[CAPACITY] = fwplan_count(capacity_tokens(&served));
     *out[ALL_WEIGHTS] = fwplan_count(held.all_weights);
     *out[ALL_CACHE] = fwplan_count(fwplan_mul(held.sequence_cache, served.concurrency));
-
-    /* prepare admits no model with recurrent layers. */
-    *out[ALL_STATE] = fwplan_count(0);
+    *out[ALL_STATE] = fwplan_count(fwplan_mul(held.sequence_state, served.concurrency));
     *out[TERM_WEIGHTS] = fwplan_count(held.weights);
     *out[TERM_CACHE] = fwplan_count(held.cache);
     *out[TERM_WORKSPACE] = fwplan_count(held.workspace);
@@ -159,7 +169,7 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .options = options,
                                                .provides = provides,
                                                .evaluate = evaluate,
-                                               .prepare = prepare_scene,
+                                               .prepare = prepare,
                                                .release = free,
                                                .settle = settle,
                                                .explain = explain,

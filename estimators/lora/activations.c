@@ -114,6 +114,8 @@ activations activations_of(const fwplan_model *model, const recipe *plan)
     activations saved = {.outside = saved_by_weights(plan, model->weights, false)};
     for (const fwplan_group *const *each = model->groups; *each; each++) {
         const fwplan_group *group = *each;
+        if (group->stack == FWPLAN_STACK_TOWER)
+            continue;
         const double layer =
             saved_by_weights(plan, group->weights, !builds_scores(plan, group->mixer)) +
             saved_by_attention(plan, group->mixer) + saved_by_feed_forward(plan, group);

@@ -1,6 +1,7 @@
 /* What a fine-tuning plan is, and what it assumes. */
 #include "lora/lora.h"
 
+#include "common/survey.h"
 #include "common/topology.h"
 
 #include <inttypes.h>
@@ -10,7 +11,7 @@ bool is_traced(const fwplan_model *model, const recipe *plan)
     return plan->gpus == 1 && plan->quantization == QUANTIZATION_NONE && plan->loss == LOSS_PLAIN &&
            plan->sharding == SHARDING_NONE && plan->precision != PRECISION_FP8 &&
            plan->optimizer != OPTIMIZER_ADAMW_8BIT && plan->optimizer != OPTIMIZER_ADAFACTOR &&
-           experts_of(model) == 0;
+           experts_of(model) == 0 && is_plain_decoder(model);
 }
 
 static void summarise(const recipe *plan, fwplan_explainer *explainer)
@@ -71,6 +72,10 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
             explainer, assumed,
             "transformers 5 stacks routed experts in bare tensors, so they get no adapter "
             "and bitsandbytes does not quantise them.");
+    if (has_stack(model, FWPLAN_STACK_TOWER))
+        explainer->note(explainer, assumed,
+                        "Fine-tuning batches hold text alone: the towers' weights are counted, and "
+                        "their activations are not.");
     if (is_stored_quantised(model))
         explainer->note(
             explainer, assumed,

@@ -51,7 +51,8 @@ static unit unit_of(const recipe *plan, const fwplan_weight *const *weights)
             sum.largest_trained = fmax(sum.largest_trained, elements);
         } else if (is_adapted(plan, weight)) {
             /* PEFT keeps A (rank x inputs) and B (outputs x rank) in fp32. */
-            const uint64_t adapter = fwplan_mul(plan->rank, weight->rows + weight->columns);
+            const uint64_t adapter =
+                fwplan_mul(plan->rank * weight->copies, weight->rows + weight->columns);
             sum.trainable = fwplan_add(sum.trainable, adapter);
             sum.bytes += FP32_BYTES * (double)adapter;
             sum.cast_bytes += plan->has_autocast ? plan->compute_bytes * (double)adapter : 0;

@@ -26,6 +26,14 @@ static double sum_of(const moment *at)
     return at->gradients + at->activations + at->logits + at->scratch;
 }
 
+static uint64_t predicted_classes(const fwplan_model *model)
+{
+    for (const fwplan_weight *const *weight = model->weights; *weight; weight++)
+        if ((*weight)->role == FWPLAN_ROLE_HEAD)
+            return (*weight)->rows;
+    return 0;
+}
+
 static moment fullest_moment(const step *run, uint64_t micro_batch)
 {
     const recipe *plan = &run->plan;
@@ -36,7 +44,7 @@ static moment fullest_moment(const step *run, uint64_t micro_batch)
     const double one_layer = tokens * run->saved.largest_layer;
     const double scratch = tokens * run->saved.layer_scratch + held->gathered_weights;
     const double logits =
-        (double)run->where->model->vocabulary *
+        (double)predicted_classes(run->where->model) *
         (double)(plan->loss == LOSS_CHUNKED ? fwplan_min(token_count, LOSS_CHUNK_TOKENS)
                                             : token_count);
 

@@ -2,6 +2,7 @@
 #include "pipeline/pipeline.h"
 
 #include "common/arithmetic.h"
+#include "common/survey.h"
 
 enum {
     USUAL_SEQ_LEN = 4096,
@@ -129,7 +130,7 @@ static void enter_all_expert_sizes(contest *field, layout run)
 static void enter_all_with(contest *field, uint64_t cp)
 {
     const fwplan_model *model = field->sums->where.model;
-    const uint64_t gpus = field->asked.sizes.gpus, heads = model->groups[0]->mixer->heads;
+    const uint64_t gpus = field->asked.sizes.gpus, heads = fewest_heads(model);
     const uint64_t most_tp = fwplan_min(field->sums->where.device->devices_per_node, heads);
     layout run = field->asked;
     for (uint64_t tp = 1; tp <= most_tp; tp++) {

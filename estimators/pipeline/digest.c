@@ -2,6 +2,8 @@
  * subtraction however many layers and kinds of layer it has. */
 #include "pipeline/pipeline.h"
 
+#include "common/survey.h"
+
 #include <math.h>
 
 /* What Transformer Engine's modules keep for the backward pass, as Korthikanti et al. 2022
@@ -71,6 +73,9 @@ static void keep_largest(const fwplan_group *group, load *largest)
 fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
                       void **prepared, fwplan_error *error)
 {
+    if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
+        return fwplan_fail(error, FWPLAN_UNSUPPORTED,
+                           "ranks are laid out for decoders of text, and %s is none", model->name);
     const size_t bytes = sizeof(digest) + (model->layers + 1) * sizeof(load);
     const fwplan_status status = new_scene(self, model, device, bytes, prepared, error);
     if (status)
@@ -83,14 +88,16 @@ fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device
         made->before[i + 1] = made->before[i];
         add_layer(model->group_of_layer[i], &made->before[i + 1]);
     }
-    for (const fwplan_group *const *group = model->groups; *group; group++) {
+    for (const fwplan_group *const *group = model->groups;
+         *group && (*group)->stack == FWPLAN_STACK_MAIN; group++) {
         keep_largest(*group, &made->largest_layer);
         add_shapes(*group, made);
     }
     for (const fwplan_weight *const *each = model->weights; *each; each++) {
         const fwplan_weight *weight = *each;
         made->is_tied |= (weight->flags & FWPLAN_WEIGHT_TIED) != 0;
-        if (weight->role != FWPLAN_ROLE_EMBEDDING && weight->role != FWPLAN_ROLE_HEAD)
+        if (weight->stack == FWPLAN_STACK_MAIN && weight->role != FWPLAN_ROLE_EMBEDDING &&
+            weight->role != FWPLAN_ROLE_HEAD)
             add_weight(weight, weight->block == FWPLAN_BLOCK_INPUT ? &made->input : &made->output);
     }
     return FWPLAN_OK;

@@ -33,8 +33,13 @@ typedef struct fwplan_mixer {
     uint64_t window;        /* tokens attended to; 0 for all */
     uint64_t cached_values; /* numbers that one token adds to this layer's cache */
     uint64_t state_values;  /* numbers that one sequence keeps, however long it is */
+
+    /* Since 1.1. */
+    uint64_t index_values;      /* of `cached_values`, the keys of a sparse attention's indexer */
+    uint64_t compression;       /* tokens that make one entry of a second, unwindowed cache; or 0 */
+    uint64_t compressed_values; /* numbers in one such entry */
 } fwplan_mixer;
-#define FWPLAN_MIXER_SIZE FWPLAN_END_OF(fwplan_mixer, state_values)
+#define FWPLAN_MIXER_SIZE FWPLAN_END_OF(fwplan_mixer, compressed_values)
 
 typedef enum fwplan_feed_forward_kind {
     FWPLAN_FEED_FORWARD_NONE = 0,
@@ -122,7 +127,7 @@ typedef struct fwplan_group {
     uint64_t layers;
     uint64_t hidden;
     const fwplan_mixer *mixer;               /* never null */
-    const fwplan_mixer *cross_attention;     /* or null */
+    const fwplan_mixer *cross_attention;     /* or null; a window is the source's fixed length */
     const fwplan_feed_forward *feed_forward; /* never null */
     const fwplan_weight *const *weights;     /* of one layer */
 } fwplan_group;
@@ -147,8 +152,8 @@ typedef struct fwplan_model {
     uint64_t layers;            /* of the main stack */
     uint64_t hidden;
     uint64_t vocabulary;
-    uint64_t max_context; /* 0 if unknown */
-    const fwplan_group *const *groups;
+    uint64_t max_context;                      /* 0 if unknown */
+    const fwplan_group *const *groups;         /* those of the main stack first */
     const fwplan_group *const *group_of_layer; /* one entry for each layer of the main stack */
     const fwplan_weight *const *weights;       /* those in no layer */
 } fwplan_model;

@@ -1,0 +1,158 @@
+/* The answer of `fwplan model`: the layers, and where the parameters are. */
+#include "plan/inquiry.h"
+
+#include "base/number.h"
+#include "base/text.h"
+#include "model/assemble.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+/* In the order of fwplan_stack. */
+static const char *const stack_names[] = {"main", "encoder", "tower", "multi-token"};
+
+static void add_mixer(buffer *words, const fwplan_mixer *mixer)
+{
+    if (mixer->kind == FWPLAN_MIXER_RECURRENT)
+        buffer_printf(words, "recurrent, state of %s",
+                      in_short(words->memory, mixer->state_values));
+    else if (mixer->kind == FWPLAN_MIXER_MLA)
+        buffer_printf(words, "MLA, %" PRIu64 " heads, latent of %" PRIu64, mixer->heads,
+                      mixer->cached_values - mixer->index_values);
+    else
+        buffer_printf(words, "%" PRIu64 " heads of %" PRIu64 ", %" PRIu64 " KV", mixer->heads,
+                      mixer->head_size, mixer->kv_heads);
+    if (mixer->window)
+        buffer_printf(words, ", %s %" PRIu64,
+                      mixer->flags & FWPLAN_MIXER_CHUNKED ? "chunk" : "window", mixer->window);
+    if (mixer->compression)
+        buffer_printf(words, ", compressed %" PRIu64 " to 1", mixer->compression);
+    if (mixer->index_values)
+        buffer_add(words, ", indexed");
+    if (mixer->flags & FWPLAN_MIXER_SHARES_CACHE)
+        buffer_add(words, ", shared cache");
+}
+
+static const char *mixers_in_words(arena *memory, const fwplan_group *group)
+{
+    buffer words = {.memory = memory};
+    if (group->stack != FWPLAN_STACK_MAIN)
+        buffer_printf(&words, "%s: ", stack_names[group->stack]);
+    if (group->mixer->kind != FWPLAN_MIXER_NONE)
+        add_mixer(&words, group->mixer);
+    if (group->cross_attention)
+        buffer_join(&words, ", ", "cross-attention");
+    return words.length ? buffer_text(&words) : "none";
+}
+
+static const char *feed_forward_in_words(arena *memory, const fwplan_feed_forward *block)
+{
+    if (block->kind == FWPLAN_FEED_FORWARD_NONE)
+        return "none";
+    const char *kind = block->kind == FWPLAN_FEED_FORWARD_GATED ? "gated" : "plain";
+    if (!block->experts)
+        return arena_printf(memory, "%s, %" PRIu64, kind, block->width);
+    return arena_printf(memory, "%" PRIu64 " of %" PRIu64 " experts of %" PRIu64 "%s",
+                        block->experts_per_token, block->experts, block->expert_width,
+                        block->width ? arena_printf(memory, ", shared %" PRIu64, block->width)
+                                     : "");
+}
+
+static void describe_weights(node *parent, const char *label, const fwplan_weight *const *weights)
+{
+    node *rows = detail(put_list(parent, "weights"), label, NULL);
+    for (; *weights; weights++) {
+        const fwplan_weight *weight = *weights;
+        node *row = put_object(rows, NULL);
+        shown(put_text(row, "module", weight->module), "Module", NULL);
+        shown(put_count(row, "rows", weight->rows), "rows", NULL);
+        shown(put_count(row, "columns", weight->columns), "columns", NULL);
+        shown(put_count(row, "copies", weight->copies), "copies", NULL);
+        shown(put_count(row, "parameters", fwplan_weight_parameters(weight)), "parameters", NULL);
+        shown(put_text(row, "stored_type",
+                       weight->flags & FWPLAN_WEIGHT_TIED ? "tied" : weight->stored_type),
+              "type", NULL);
+    }
+}
+
+/* clang-format off */
+typedef enum part { EMBEDDINGS, ATTENTION, RECURRENT, MLP, ROUTED, HEAD, REST, ENCODER, TOWERS, MULTI_TOKEN, PARTS } part;
+static const char *const part_names[] = {
+    "embeddings", "attention", "recurrent", "feed-forward", "routed experts", "head",
+    "norms and others", "encoder", "towers", "multi-token prediction"};
+/* clang-format on */
+
+/* `group` is null for a weight that is in no layer. */
+static part part_of(const fwplan_weight *weight, const fwplan_group *group)
+{
+    const uint64_t stack = group ? group->stack : weight->stack;
+    if (stack != FWPLAN_STACK_MAIN)
+        return stack == FWPLAN_STACK_ENCODER ? ENCODER
+               : stack == FWPLAN_STACK_TOWER ? TOWERS
+                                             : MULTI_TOKEN;
+    if (weight->role == FWPLAN_ROLE_NORM)
+        return REST;
+    if (!group)
+        return weight->role == FWPLAN_ROLE_HEAD        ? HEAD
+               : weight->role == FWPLAN_ROLE_EMBEDDING ? EMBEDDINGS
+                                                       : REST;
+    if (weight->block == FWPLAN_BLOCK_ROUTED_EXPERTS)
+        return ROUTED;
+    if (weight->block == FWPLAN_BLOCK_FEED_FORWARD)
+        return MLP;
+    return group->mixer->kind == FWPLAN_MIXER_RECURRENT ? RECURRENT : ATTENTION;
+}
+
+static void describe_parts(node *to, const fwplan_model *model)
+{
+    uint64_t parameters[PARTS] = {0};
+    for (const fwplan_weight *const *each = model->weights; *each; each++)
+        parameters[part_of(*each, NULL)] += fwplan_weight_parameters(*each);
+    for (const fwplan_group *const *group = model->groups; *group; group++)
+        for (const fwplan_weight *const *each = (*group)->weights; *each; each++)
+            parameters[part_of(*each, *group)] +=
+                (*group)->layers * fwplan_weight_parameters(*each);
+    node *rows = shown(put_list(to, "parts"), "Where the parameters are", NULL);
+    for (size_t i = 0; i < PARTS; i++) {
+        if (!parameters[i])
+            continue;
+        node *row = put_object(rows, NULL);
+        shown(put_text(row, "part", part_names[i]), "part", NULL);
+        shown(put_count(row, "parameters", parameters[i]), "parameters", NULL);
+        const double share = (double)parameters[i] / (double)model->parameters;
+        shown(put_known_real(row, "percent", round(1e4 * share) / 100), "", "%");
+    }
+}
+
+fwplan_status answer_model(inquiry *work, fwplan_error *error)
+{
+    if (core_value(work->memory, work->job, OPTION_PRESETS).count)
+        return answer_presets(work, error);
+    const fwplan_status status = load_model(work, error);
+    if (status)
+        return status;
+    work->report->kind = REPORT_MODEL;
+    put_list(work->root, "assumptions");
+    node *to = put_object(work->root, "model");
+    describe_model(work, to);
+    describe_parts(to, &work->model);
+    node *groups = shown(put_list(to, "groups"), "Layers", NULL);
+    for (size_t i = 0; work->model.groups[i]; i++) {
+        const fwplan_group *group = work->model.groups[i];
+        node *row = put_object(groups, NULL);
+        shown(put_count(row, "group", i), "group", NULL);
+        put_text(row, "stack", stack_names[group->stack]);
+        shown(put_count(row, "layers", group->layers), "layers", NULL);
+        shown(put_text(row, "mixer", mixers_in_words(work->memory, group)), "mixer", NULL);
+        shown(
+            put_text(row, "feed_forward", feed_forward_in_words(work->memory, group->feed_forward)),
+            "feed-forward", NULL);
+        shown(put_count(row, "parameters", group->layers * parameters_of(group->weights)),
+              "parameters", NULL);
+        if (work->report->is_detailed)
+            describe_weights(row, "Weights in a layer", group->weights);
+    }
+    if (work->report->is_detailed)
+        describe_weights(to, "Weights outside the layers", work->model.weights);
+    return FWPLAN_OK;
+}

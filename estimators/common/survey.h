@@ -1,0 +1,15 @@
+/* Questions about a model that several estimators ask. */
+#ifndef ESTIMATORS_SURVEY_H
+#define ESTIMATORS_SURVEY_H
+
+#include <fwplan/model.h>
+
+bool has_stack(const fwplan_model *model, fwplan_stack stack);
+
+/* The fewest that any mixer of the main stack has, and at least 1. */
+uint64_t fewest_heads(const fwplan_model *model);
+
+/* Every layer is a causal attention or MLA block and a feed-forward block, with nothing beside. */
+bool is_plain_decoder(const fwplan_model *model);
+
+#endif

@@ -1,17 +1,13 @@
-add_library(estimators_common STATIC
-    common/arithmetic.c common/flags.c common/options.c common/runtime.c common/survey.c common/topology.c
-    common/training.c)
+file(GLOB common_sources CONFIGURE_DEPENDS common/*.c)
+add_library(estimators_common STATIC ${common_sources})
 target_include_directories(estimators_common PUBLIC .)
 target_link_libraries(estimators_common PUBLIC fwplan_headers)
 
 function(fwplan_add_estimator name)
-    list(TRANSFORM ARGN PREPEND "${name}/" OUTPUT_VARIABLE sources)
-    fwplan_add_plugin(estimator-${name} ${sources})
+    fwplan_add_plugin(estimator-${name} ${ARGN})
     target_link_libraries(estimator-${name} PRIVATE estimators_common)
 endfunction()
 
-fwplan_add_estimator(dense dense.c)
-fwplan_add_estimator(kv_cache advise.c choose.c memory.c plugin.c)
-fwplan_add_estimator(lora activations.c advise.c explain.c plugin.c recipe.c rule_of_thumb.c
-    state.c step.c targets.c)
-fwplan_add_estimator(pipeline advise.c choose.c digest.c explain.c layout.c memory.c plugin.c)
+foreach(name dense kv_cache latency lora pipeline step_time)
+    add_subdirectory(${name})
+endforeach()

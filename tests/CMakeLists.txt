@@ -53,7 +53,7 @@ add_executable(hog support/hog.c)
 target_compile_options(hog PRIVATE -fno-sanitize=all)
 target_link_options(hog PRIVATE -fno-sanitize=all)
 
-add_library(test_support STATIC support/support.c)
+add_library(test_support STATIC support/score.c support/support.c)
 target_include_directories(test_support PUBLIC .)
 target_compile_definitions(test_support PUBLIC
     BUILD_DIR="${PROJECT_BINARY_DIR}" SOURCE_DIR="${PROJECT_SOURCE_DIR}"
@@ -74,8 +74,8 @@ endforeach()
 foreach(name library properties)
     add_suite(${name} fwplan Threads::Threads)
 endforeach()
-foreach(name abi accuracy composition configs cpu devices families finetune install isolation jobs names
-             output plugins pocl pretrain report serve tune vendors)
+foreach(name abi composition configs cpu devices families install isolation jobs names output
+             plugins pocl report tune vendors)
     add_suite(${name})
 endforeach()
 add_suite(pool ${CMAKE_DL_LIBS})
@@ -85,8 +85,9 @@ else()
     target_compile_definitions(test_vendors PRIVATE HAS_CUBLAS=false)
 endif()
 
-add_subdirectory(checkpoint)
-add_subdirectory(hub)
+foreach(name checkpoint finetune hub latency megatron pretrain serve)
+    add_subdirectory(${name})
+endforeach()
 
 add_executable(bench_cold_plan bench/cold_plan.c)
 target_compile_definitions(bench_cold_plan PRIVATE PROGRAM="$<TARGET_FILE:fwplan_cli>")

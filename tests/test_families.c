@@ -1,6 +1,6 @@
 /* The faults that estimators have shipped in reading a model, one test for each kind; and what a
  * family file can say. The figures are worked out by hand. */
-#include "support/support.h"
+#include "support/score.h"
 
 #define SMALL                                                                                      \
     "\"vocab_size\": 100, \"hidden_size\": 16, \"intermediate_size\": 32, \"num_hidden_layers\": " \
@@ -263,6 +263,16 @@ TEST(every_preset_reads_and_has_a_hub_id)
         assert_has(json_object_get_string(json_at("presets.%zu.hub_id", i)), "/");
 }
 
+TEST(presets_have_the_counts_of_transformers)
+{
+    score_file("presets.tsv", 0);
+}
+
+TEST(random_configs_have_the_counts_of_transformers)
+{
+    score_file("random_configs.tsv", 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -283,6 +293,8 @@ int main(void)
         RUN(a_family_adds_drops_and_renames_weights),
         RUN(a_fault_in_a_family_is_named_with_its_line),
         RUN(every_preset_reads_and_has_a_hub_id),
+        RUN(presets_have_the_counts_of_transformers),
+        RUN(random_configs_have_the_counts_of_transformers),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

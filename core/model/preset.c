@@ -67,6 +67,7 @@ fwplan_status model_from_preset(const model_request *request, const preset *from
     }
     model->name = from->name;
     model->source = "preset";
+    model->location = list_texts(&from->hub_ids)[0];
     if (!status)
         status = model_from_config(request, from->file.path, json, model, error);
     json_object_put(json);

@@ -6,6 +6,8 @@
  *     evaluate  for each set of settings, perhaps millions of times
  *     explain   for the one plan that is shown
  *     advise    if that plan does not fit
+ *
+ * An estimator may also write a plan as another program's settings, for --emit.
  */
 #ifndef FWPLAN_ESTIMATOR_H
 #define FWPLAN_ESTIMATOR_H
@@ -103,6 +105,32 @@ struct fwplan_advisor {
 };
 #define FWPLAN_ADVISOR_SIZE FWPLAN_END_OF(fwplan_advisor, fits)
 
+/* Valid during an emitter's `write`. Since 1.1. */
+typedef struct fwplan_writer fwplan_writer;
+struct fwplan_writer {
+    uint32_t size;
+    void (*print)(fwplan_writer *writer, const char *format, ...) FWPLAN_PRINTF(2, 3);
+
+    /* Other people's text, such as a model's name: as one word of a POSIX shell, or as a string
+     * that JSON, YAML and Python all read. */
+    void (*shell_word)(fwplan_writer *writer, const char *text);
+    void (*quoted)(fwplan_writer *writer, const char *text);
+};
+#define FWPLAN_WRITER_SIZE FWPLAN_END_OF(fwplan_writer, quoted)
+
+/* One value of --emit. Since 1.1. */
+typedef struct fwplan_emitter {
+    uint32_t size;
+    const char *name;    /* "vllm" */
+    const char *implies; /* flags that hold unless the user gave them, "--engine vllm"; or null */
+
+    /* Runs after `evaluate`. Refuses, with fwplan_refuse, what the program cannot do. */
+    fwplan_status (*write)(const void *prepared, const fwplan_frame *frame, fwplan_writer *writer,
+                           fwplan_error *error);
+} fwplan_emitter;
+#define FWPLAN_EMITTER_SIZE FWPLAN_END_OF(fwplan_emitter, write)
+#define FWPLAN_EMITTER(...) (&(const fwplan_emitter){.size = FWPLAN_EMITTER_SIZE, __VA_ARGS__})
+
 /* Required: `task`, `provides` and `evaluate`. Any thread may call any slot, several at once. */
 typedef struct fwplan_estimator_vtable {
     uint32_t size;
@@ -132,7 +160,10 @@ typedef struct fwplan_estimator_vtable {
 
     /* Offers changes, the least costly first. */
     void (*advise)(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);
+
+    /* Since 1.1. */
+    const fwplan_emitter *const *emitters;
 } fwplan_estimator_vtable;
-#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, advise)
+#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, emitters)
 
 #endif

@@ -156,8 +156,11 @@ typedef struct fwplan_model {
     const fwplan_group *const *groups;         /* those of the main stack first */
     const fwplan_group *const *group_of_layer; /* one entry for each layer of the main stack */
     const fwplan_weight *const *weights;       /* those in no layer */
+
+    /* Since 1.1. */
+    const char *location; /* the hub id or path that a framework would load; or null */
 } fwplan_model;
-#define FWPLAN_MODEL_SIZE FWPLAN_END_OF(fwplan_model, weights)
+#define FWPLAN_MODEL_SIZE FWPLAN_END_OF(fwplan_model, location)
 
 /* Numbers in a weight, over all its copies in one layer. A tied weight has them too. */
 static inline uint64_t fwplan_weight_elements(const fwplan_weight *weight)

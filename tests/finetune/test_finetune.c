@@ -1,5 +1,5 @@
 /* The lora estimator's choices and simple rules. test_accuracy.c holds it to traced steps. */
-#include "support/support.h"
+#include "support/score.h"
 
 #define TUNE "llama-3.1-8b --task finetune"
 
@@ -124,6 +124,16 @@ TEST(what_cannot_be_honoured_is_a_warning)
     assert_has(dump_of("warnings"), "the --lora options are moot");
 }
 
+TEST(fine_tuning_peaks_follow_traced_steps)
+{
+    assert_quoted("finetune.memory.peak_bytes", score_file("finetune_traces.tsv", 0.07));
+}
+
+TEST(fine_tuning_stays_near_published_runs)
+{
+    score_file("finetune_runs.tsv", 0.3);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +146,8 @@ int main(void)
         RUN(the_rule_of_thumb_batch),
         RUN(advice_starts_with_what_costs_nothing_in_quality),
         RUN(what_cannot_be_honoured_is_a_warning),
+        RUN(fine_tuning_peaks_follow_traced_steps),
+        RUN(fine_tuning_stays_near_published_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,5 @@
 /* The dense and pipeline estimators. test_accuracy.c holds the ranks to Megatron's. */
-#include "support/support.h"
+#include "support/score.h"
 
 #include <inttypes.h>
 
@@ -146,6 +146,16 @@ TEST(recomputation_is_the_least_that_fits)
     assert_true(is_true("pretrain.fits"));
 }
 
+TEST(ranks_have_megatrons_parameters_and_static_bytes)
+{
+    score_file("megatron_ranks.tsv", 1e-9);
+}
+
+TEST(pre_training_peaks_follow_published_runs)
+{
+    assert_quoted("pretrain.peak_bytes", score_file("pretrain_runs.tsv", 0.03));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -159,6 +169,8 @@ int main(void)
         RUN(passes_in_flight_follow_the_schedule),
         RUN(with_nothing_given_the_gpus_are_the_fewest_that_fit),
         RUN(recomputation_is_the_least_that_fits),
+        RUN(ranks_have_megatrons_parameters_and_static_bytes),
+        RUN(pre_training_peaks_follow_published_runs),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

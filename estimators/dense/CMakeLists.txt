@@ -1,0 +1,1 @@
+fwplan_add_estimator(dense dense.c)

@@ -1,0 +1,186 @@
+/* Origin: llama_tensor_get_type in llama.cpp's src/llama-quant.cpp, with no importance matrix. */
+#include "common/gguf_mix.h"
+
+#include <string.h>
+
+typedef enum block_type {
+    Q2_K,
+    Q3_K,
+    Q4_K,
+    Q5_K,
+    Q6_K,
+    IQ4_XS,
+    IQ4_NL,
+    Q4_0,
+    Q4_1,
+    Q5_0,
+    Q5_1,
+    Q8_0,
+    F16
+} block_type;
+
+/* A row that is no whole number of blocks takes the fallback. */
+static const struct {
+    uint64_t numbers;
+    double bytes;
+    block_type fallback;
+} blocks[] = {[Q2_K] = {256, 84, Q4_0},  [Q3_K] = {256, 110, Q4_0}, [Q4_K] = {256, 144, Q5_0},
+              [Q5_K] = {256, 176, Q5_1}, [Q6_K] = {256, 210, Q8_0}, [IQ4_XS] = {256, 136, IQ4_NL},
+              [IQ4_NL] = {32, 18, F16},  [Q4_0] = {32, 18, F16},    [Q4_1] = {32, 20, F16},
+              [Q5_0] = {32, 22, F16},    [Q5_1] = {32, 24, F16},    [Q8_0] = {32, 34, F16},
+              [F16] = {1, 2, F16}};
+
+static const block_type usual_type[] = {
+    [WEIGHTS_Q8_0] = Q8_0,   [WEIGHTS_Q6_K] = Q6_K,     [WEIGHTS_Q5_K_M] = Q5_K,
+    [WEIGHTS_Q5_K_S] = Q5_K, [WEIGHTS_Q5_1] = Q5_1,     [WEIGHTS_Q5_0] = Q5_0,
+    [WEIGHTS_Q4_K_M] = Q4_K, [WEIGHTS_Q4_K_S] = Q4_K,   [WEIGHTS_Q4_1] = Q4_1,
+    [WEIGHTS_Q4_0] = Q4_0,   [WEIGHTS_IQ4_NL] = IQ4_NL, [WEIGHTS_IQ4_XS] = IQ4_XS,
+    [WEIGHTS_Q3_K_L] = Q3_K, [WEIGHTS_Q3_K_M] = Q3_K,   [WEIGHTS_Q3_K_S] = Q3_K,
+    [WEIGHTS_Q2_K] = Q2_K};
+
+/* Two rules go by a model's size: its eight experts, or the 80 layers of a 70B with GQA. */
+enum {
+    FEW_EXPERTS = 8,
+    LAYERS_OF_70B = 80
+};
+
+static double bits_of(block_type type, const fwplan_weight *weight)
+{
+    while (weight->columns % blocks[type].numbers)
+        type = blocks[type].fallback;
+    return 8 * blocks[type].bytes / (double)blocks[type].numbers;
+}
+
+/* The first and last eighth of the layers, and every third one between. */
+static bool gets_more_bits(uint64_t layer, uint64_t layers)
+{
+    return layer < layers / 8 || layer >= 7 * layers / 8 || (layer - layers / 8) % 3 == 2;
+}
+
+static block_type value_type_in(weights_dtype mix, bool is_grouped, uint64_t layer, uint64_t layers)
+{
+    switch (mix) {
+    case WEIGHTS_Q2_K:
+        return is_grouped ? Q4_K : Q3_K;
+    case WEIGHTS_Q3_K_M:
+        return layer < 2 ? Q5_K : Q4_K;
+    case WEIGHTS_Q3_K_L:
+        return Q5_K;
+    case WEIGHTS_IQ4_NL:
+    case WEIGHTS_IQ4_XS:
+        return is_grouped ? Q5_K : usual_type[mix];
+    case WEIGHTS_Q4_K_S:
+        return layer < 4 ? Q5_K : Q4_K;
+    case WEIGHTS_Q4_K_M:
+    case WEIGHTS_Q5_K_M:
+        return gets_more_bits(layer, layers) ? Q6_K : usual_type[mix];
+    default:
+        return usual_type[mix];
+    }
+}
+
+static block_type value_type(weights_dtype mix, const fwplan_group *group, uint64_t layer,
+                             uint64_t layers)
+{
+    const fwplan_mixer *mixer = group->mixer;
+    if (group->feed_forward->experts == FEW_EXPERTS)
+        return Q8_0;
+    const block_type type = value_type_in(mix, mixer->heads >= 4 * mixer->kv_heads, layer, layers);
+    const bool is_70b = layers == LAYERS_OF_70B && mixer->heads != mixer->kv_heads;
+    return is_70b && (type == Q3_K || type == Q4_K) ? Q5_K : type;
+}
+
+static block_type down_type(weights_dtype mix, uint64_t layer, uint64_t layers)
+{
+    switch (mix) {
+    case WEIGHTS_Q2_K:
+        return Q3_K;
+    case WEIGHTS_Q3_K_M:
+        return layer < layers / 16 ? Q5_K : Q4_K;
+    case WEIGHTS_Q3_K_L:
+        return Q5_K;
+    case WEIGHTS_IQ4_NL:
+    case WEIGHTS_IQ4_XS:
+    case WEIGHTS_Q4_K_S:
+        return layer < layers / 8 ? Q5_K : usual_type[mix];
+    case WEIGHTS_Q4_K_M:
+    case WEIGHTS_Q5_K_M:
+        return gets_more_bits(layer, layers) ? Q6_K : usual_type[mix];
+    default:
+        return usual_type[mix];
+    }
+}
+
+static block_type output_type(weights_dtype mix, const fwplan_group *group)
+{
+    const block_type usual = usual_type[mix];
+    if (group->feed_forward->experts == FEW_EXPERTS)
+        return mix != WEIGHTS_Q3_K_L && (usual <= Q4_K || usual == IQ4_XS || usual == IQ4_NL)
+                   ? Q5_K
+                   : usual;
+    if (mix == WEIGHTS_Q2_K)
+        return Q3_K;
+    if (mix == WEIGHTS_Q3_K_M)
+        return Q4_K;
+    return mix == WEIGHTS_Q3_K_L ? Q5_K : usual;
+}
+
+/* The projection of the values, alone or fused with those of the queries and keys. */
+static bool makes_values(const fwplan_weight *weight)
+{
+    static const char *const names[] = {"v_proj", "qkv", "value", "c_attn"};
+    for (size_t i = 0; weight->block == FWPLAN_BLOCK_MIXER && i < sizeof names / sizeof *names; i++)
+        if (strstr(weight->module, names[i]))
+            return true;
+    return false;
+}
+
+static double layer_matrix_bits(const fwplan_model *model, const fwplan_group *group,
+                                const fwplan_weight *weight, weights_dtype mix)
+{
+    const bool is_output = weight->role == FWPLAN_ROLE_TO_STREAM;
+    if (is_output && weight->block == FWPLAN_BLOCK_MIXER)
+        return bits_of(group->mixer->kind == FWPLAN_MIXER_RECURRENT ? usual_type[mix]
+                                                                    : output_type(mix, group),
+                       weight);
+    if (group->stack != FWPLAN_STACK_MAIN || !(is_output || makes_values(weight))) {
+        const bool is_spared =
+            weight->shard == FWPLAN_SHARD_KV_HEADS && group->feed_forward->experts == FEW_EXPERTS;
+        return bits_of(is_spared ? Q8_0 : usual_type[mix], weight);
+    }
+    double sum = 0;
+    for (uint64_t layer = 0; layer < model->layers; layer++)
+        if (model->group_of_layer[layer] == group)
+            sum += bits_of(is_output ? down_type(mix, layer, model->layers)
+                                     : value_type(mix, group, layer, model->layers),
+                           weight);
+    return sum / (double)group->layers;
+}
+
+/* A head that is tied makes its embedding, the only one of its size, a head too. */
+static bool serves_as_head(const fwplan_model *model, const fwplan_weight *weight)
+{
+    for (const fwplan_weight *const *each = model->weights; *each; each++)
+        if ((*each)->role == FWPLAN_ROLE_HEAD &&
+            (*each == weight || ((*each)->flags & FWPLAN_WEIGHT_TIED &&
+                                 fwplan_weight_elements(*each) == fwplan_weight_elements(weight))))
+            return true;
+    return false;
+}
+
+double gguf_mix_bits(const fwplan_model *model, const fwplan_group *group,
+                     const fwplan_weight *weight, weights_dtype mix)
+{
+    const block_type usual = usual_type[mix];
+    const bool is_table = weight->role == FWPLAN_ROLE_EMBEDDING || weight->role == FWPLAN_ROLE_HEAD;
+    if (!is_table && !fwplan_weight_is_matrix(weight))
+        return 32;
+
+    /* A tower is a file of its own, the projector, which is published in 16 bits. */
+    if (weight->stack == FWPLAN_STACK_TOWER)
+        return 16;
+    if (is_table && serves_as_head(model, weight))
+        return bits_of(usual == Q8_0 ? Q8_0 : Q6_K, weight);
+    return is_table || !group ? bits_of(usual, weight)
+                              : layer_matrix_bits(model, group, weight, mix);
+}

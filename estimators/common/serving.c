@@ -1,0 +1,104 @@
+#include "common/serving.h"
+
+#include "common/arithmetic.h"
+#include "common/gguf_mix.h"
+
+const char *const engine_names[] = {[ENGINE_PLAIN] = "plain",
+                                    [ENGINE_VLLM] = "vllm",
+                                    [ENGINE_SGLANG] = "sglang",
+                                    [ENGINE_LLAMA_CPP] = "llama.cpp",
+                                    NULL};
+
+const char *const kv_dtype_names[] = {
+    [KV_BF16] = "bf16", [KV_FP16] = "fp16", [KV_FP32] = "fp32",     [KV_FP8] = "fp8",
+    [KV_INT8] = "int8", [KV_Q8_0] = "q8_0", [KV_Q5_1] = "q5_1",     [KV_Q5_0] = "q5_0",
+    [KV_Q4_1] = "q4_1", [KV_Q4_0] = "q4_0", [KV_IQ4_NL] = "iq4_nl", NULL};
+
+const char *const weights_dtype_names[] = {[WEIGHTS_STORED] = "stored", [WEIGHTS_FP32] = "fp32",
+                                           [WEIGHTS_BF16] = "bf16",     [WEIGHTS_FP16] = "fp16",
+                                           [WEIGHTS_FP8] = "fp8",       [WEIGHTS_INT8] = "int8",
+                                           [WEIGHTS_INT4] = "int4",     [WEIGHTS_AWQ] = "awq",
+                                           [WEIGHTS_GPTQ] = "gptq",     [WEIGHTS_MXFP4] = "mxfp4",
+                                           [WEIGHTS_NVFP4] = "nvfp4",   [WEIGHTS_Q8_0] = "q8_0",
+                                           [WEIGHTS_Q6_K] = "q6_k",     [WEIGHTS_Q5_K_M] = "q5_k_m",
+                                           [WEIGHTS_Q5_K_S] = "q5_k_s", [WEIGHTS_Q5_1] = "q5_1",
+                                           [WEIGHTS_Q5_0] = "q5_0",     [WEIGHTS_Q4_K_M] = "q4_k_m",
+                                           [WEIGHTS_Q4_K_S] = "q4_k_s", [WEIGHTS_Q4_1] = "q4_1",
+                                           [WEIGHTS_Q4_0] = "q4_0",     [WEIGHTS_IQ4_NL] = "iq4_nl",
+                                           [WEIGHTS_IQ4_XS] = "iq4_xs", [WEIGHTS_Q3_K_L] = "q3_k_l",
+                                           [WEIGHTS_Q3_K_M] = "q3_k_m", [WEIGHTS_Q3_K_S] = "q3_k_s",
+                                           [WEIGHTS_Q2_K] = "q2_k",     NULL};
+
+/* The scales: int4 has an fp16 one for each 128 weights, AWQ and GPTQ a 4-bit zero point too;
+ * MXFP4 has a byte for each 32, and NVFP4 a byte for each 16. Those of 8-bit types are too few
+ * to count. */
+static const double matrix_bits[] = {[WEIGHTS_FP32] = 32,
+                                     [WEIGHTS_BF16] = 16,
+                                     [WEIGHTS_FP16] = 16,
+                                     [WEIGHTS_FP8] = 8,
+                                     [WEIGHTS_INT8] = 8,
+                                     [WEIGHTS_INT4] = 4 + 16.0 / 128,
+                                     [WEIGHTS_AWQ] = 4 + 20.0 / 128,
+                                     [WEIGHTS_GPTQ] = 4 + 20.0 / 128,
+                                     [WEIGHTS_MXFP4] = 4 + 8.0 / 32,
+                                     [WEIGHTS_NVFP4] = 4 + 8.0 / 16};
+
+double weight_bits(const fwplan_model *model, const fwplan_group *group,
+                   const fwplan_weight *weight, weights_dtype dtype)
+{
+    if (dtype == WEIGHTS_STORED)
+        return weight->stored_bits;
+    if (is_gguf_mix(dtype))
+        return gguf_mix_bits(model, group, weight, dtype);
+
+    /* Quantisation leaves embeddings, norms and routers in 16 bits. */
+    const double bits = matrix_bits[dtype];
+    return bits < 16 && !fwplan_weight_is_matrix(weight) ? 16 : bits;
+}
+
+/* A KV head is never cut, so past one a GPU they are replicated. */
+static uint64_t kv_heads_per_gpu(const fwplan_mixer *mixer, uint64_t tp)
+{
+    return fwplan_div_up(mixer->kv_heads, tp);
+}
+
+double weight_share(const fwplan_group *group, const fwplan_weight *weight, uint64_t tp)
+{
+    if (weight->shard == FWPLAN_SHARD_KV_HEADS && group && group->mixer->kv_heads)
+        return (double)kv_heads_per_gpu(group->mixer, tp) / (double)group->mixer->kv_heads;
+    const bool is_cut = weight->shard == FWPLAN_SHARD_ROWS || weight->shard == FWPLAN_SHARD_COLUMNS;
+    return is_cut ? 1 / (double)tp : 1;
+}
+
+/* llama.cpp's types are blocks of 32 with an fp16 scale, and in q5_1 and q4_1 an offset too. */
+double cache_bits(kv_dtype dtype)
+{
+    static const double bits[] = {
+        [KV_BF16] = 16, [KV_FP16] = 16,  [KV_FP32] = 32,   [KV_FP8] = 8,
+        [KV_INT8] = 8,  [KV_Q8_0] = 8.5, [KV_Q5_1] = 6,    [KV_Q5_0] = 5.5,
+        [KV_Q4_1] = 5,  [KV_Q4_0] = 4.5, [KV_IQ4_NL] = 4.5};
+    return bits[dtype];
+}
+
+/* Origin: the key and value tensors in transformers' cache_utils.py, each [kv_heads, tokens,
+ * head_size]. MLA's latent serves every head, so each GPU keeps all of it. */
+uint64_t layer_cache_bytes(const fwplan_mixer *mixer, kv_dtype dtype, uint64_t tokens, uint64_t tp)
+{
+    if (!mixer->cached_values)
+        return 0;
+    const uint64_t entries = mixer->compression ? tokens / mixer->compression : 0;
+    const uint64_t kept = mixer->window ? fwplan_min(mixer->window, tokens) : tokens;
+    const uint64_t values =
+        mixer->kind == FWPLAN_MIXER_MLA
+            ? mixer->cached_values
+            : mixer->cached_values / mixer->kv_heads * kv_heads_per_gpu(mixer, tp);
+    const uint64_t numbers =
+        fwplan_add(fwplan_mul(kept, values), fwplan_mul(entries, mixer->compressed_values));
+    return fwplan_whole((double)numbers * cache_bits(dtype) / BITS_PER_BYTE);
+}
+
+/* llama.cpp keeps a recurrent state in fp32. */
+uint64_t layer_state_bytes(const fwplan_mixer *mixer, engine runner, uint64_t tp)
+{
+    return fwplan_mul(fwplan_div_up(mixer->state_values, tp), runner == ENGINE_LLAMA_CPP ? 4 : 2);
+}

@@ -10,7 +10,7 @@ add_library(fwplan_core STATIC
     model/parse.c model/preset.c model/remote.c model/size_in_name.c
     model/stack.c model/storage.c model/typical.c model/weight_rules.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
-    plan/devices.c plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c
+    plan/devices.c plan/emit.c plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c
     plan/job_file.c plan/listings.c plan/model_report.c plan/plan.c plan/run.c plan/session.c plan/settings.c
     plan/shared_option.c plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c

@@ -121,6 +121,22 @@ TEST(estimators_that_do_not_compose_are_named)
     assert_has(dump_of("warnings"), "Nothing can be planned");
 }
 
+#define CARBON "qwen3-8b --device h100 --plugins-dir \"$TEST_PLUGINS/carbon\" "
+
+TEST(a_strangers_emitter_picks_its_task_and_implies_flags)
+{
+    must("fwplan " CARBON "--emit Offset");
+    assert_string_equal(ran.out, "offset --intensity 0.5 'a model'\\''s run' \"\\\"\\u000a\"");
+    plan(CARBON "--emit offset --grid-intensity 0.25 --gpus 1");
+    assert_has(text_of("emit.text"), "--intensity 0.25");
+    assert_string_equal(text_of("settings.task"), "pretrain");
+    assert_has(ran.err, "These settings do not fit");
+    assert_refused(CARBON "--emit offset --grid-intensity 2",
+                   "--grid-intensity 2 cannot be offset");
+    assert_refused(CARBON "--emit ofset", "did you mean offset?");
+    assert_refused(CARBON "--emit offset --task serve", "is for --task pretrain alone");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -135,6 +151,7 @@ int main(void)
         RUN(a_new_task_is_planned_and_one_that_makes_no_sense_is_left_out),
         RUN(an_estimators_refusal_is_traced_to_its_line),
         RUN(estimators_that_do_not_compose_are_named),
+        RUN(a_strangers_emitter_picks_its_task_and_implies_flags),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,5 +1,6 @@
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <string.h>
 #include <strings.h>
 
@@ -177,6 +178,25 @@ const char *last_line_of(arena *memory, const char *text)
 {
     const list lines = split(memory, text ? text : "", "\r\n");
     return lines.count ? excerpt(memory, lines.items[lines.count - 1]) : NULL;
+}
+
+void buffer_add_quoted(buffer *to, const char *text)
+{
+    buffer_add(to, "\"");
+    while (*text) {
+        uint32_t character;
+        const size_t length = utf8_decode(text, &character);
+        if (length == 0)
+            buffer_add(to, "\\ufffd");
+        else if (is_unprintable(character))
+            buffer_printf(to, "\\u%04" PRIx32, character);
+        else if (character == '"' || character == '\\')
+            buffer_printf(to, "\\%c", *text);
+        else
+            buffer_append(to, text, length);
+        text += length ? length : 1;
+    }
+    buffer_add(to, "\"");
 }
 
 const char *shell_word(arena *memory, const char *text)

@@ -52,6 +52,9 @@ const char *excerpt(arena *memory, const char *text);
 /* An excerpt of the last line that is not blank; null if there is none, or `text` is null. */
 const char *last_line_of(arena *memory, const char *text);
 
+/* As a JSON string, in which nothing is unprintable. */
+void buffer_add_quoted(buffer *to, const char *text);
+
 /* One word for a POSIX shell. */
 const char *shell_word(arena *memory, const char *text);
 

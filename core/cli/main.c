@@ -22,8 +22,9 @@ static fwplan_status no_memory(fwplan_error *error)
 static void repeat_warnings(const fwplan_report *report, const fwplan_style *style,
                             const char *path)
 {
-    const bool is_in_sight =
-        !path && isatty(STDOUT_FILENO) && strcasecmp(style->format, "json") != 0;
+    const bool is_in_sight = !path && isatty(STDOUT_FILENO) &&
+                             strcasecmp(style->format, "json") != 0 &&
+                             !fwplan_report_text(report, "emit.text");
     for (size_t i = 0; !is_in_sight && fwplan_report_warning(report, i); i++)
         print_message("fwplan: warning: ", fwplan_report_warning(report, i));
 }

@@ -89,6 +89,9 @@ static const char *estimator_fault(arena *memory, const fwplan_estimator_vtable 
         fault = quantity_fault(memory, table->needs[i]);
     for (size_t i = 0; !fault && table->provides[i]; i++)
         fault = provided_fault(memory, table->provides[i]);
+    for (const fwplan_emitter *const *each = table->emitters; !fault && each && *each; each++)
+        if (!FWPLAN_HAS(fwplan_emitter, *each, write) || !(*each)->name)
+            fault = "an emitter lacks its name or write";
     return fault;
 }
 

@@ -27,16 +27,9 @@ static uint64_t required_with(const counsel *giver, const list *words, uint64_t 
     list assignments = {0};
     list_add_all(work->memory, &assignments, giver->run->assignments);
     fwplan_error why = {0};
-    for (size_t i = 0; i < words->count; i += 2) {
-        const char *flag = words->items[i];
-        if (!starts_with(flag, "--") || i + 1 == words->count ||
-            option_slot(giver->run->task, flag + 2) < 0)
-            return 0;
-        const assignment change = {
-            .name = flag + 2, .text = words->items[i + 1], .layer = LAYER_FLAG};
-        if (assign(work->memory, work->session, change, &assignments, &why))
-            return 0;
-    }
+    if (assign_flags(work->memory, work->session, giver->run->task, words, LAYER_FLAG,
+                     &assignments))
+        return 0;
     task_run trial;
     const bool fits =
         !run_task(work, giver->run->task, &assignments, &trial, &why) && run_fits(&trial);

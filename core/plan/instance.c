@@ -5,8 +5,7 @@
 
 #include <math.h>
 
-/* A plugin may fail with any status, and with no message. */
-static fwplan_status outcome_of(const instance *member, fwplan_status status, fwplan_error *error)
+fwplan_status instance_outcome(const instance *member, fwplan_status status, fwplan_error *error)
 {
     if (status && !*error->message)
         fwplan_fail(error, status, "the estimator %s failed and gave no reason",
@@ -79,7 +78,7 @@ fwplan_status instance_prepare(inquiry *work, task_run *run, const estimator *me
     fwplan_status status =
         owner->estimator.prepare(owner->self, &work->model, &made->device, &made->prepared, error);
     made->must_release = !status && owner->estimator.release;
-    status = outcome_of(made, status, error);
+    status = instance_outcome(made, status, error);
     if (status != FWPLAN_UNSUPPORTED)
         return status;
     run->instances.items[--run->instances.count] = NULL;
@@ -109,7 +108,7 @@ fwplan_status instance_settle(const task_run *run, const instance *member, fwpla
     if (!table->settle)
         return FWPLAN_OK;
     const fwplan_status status =
-        outcome_of(member, table->settle(member->prepared, &member->frame, error), error);
+        instance_outcome(member, table->settle(member->prepared, &member->frame, error), error);
     return status ? status : check_settled(run, member, error);
 }
 
@@ -155,5 +154,5 @@ fwplan_status instance_evaluate(task_run *run, instance *member, fwplan_error *e
 {
     const fwplan_status status =
         member->plugin->estimator.evaluate(member->prepared, &member->frame, error);
-    return status ? outcome_of(member, status, error) : take_figures(run, member, error);
+    return status ? instance_outcome(member, status, error) : take_figures(run, member, error);
 }

@@ -111,6 +111,22 @@ fwplan_status assign(arena *memory, const fwplan_session *session, assignment gi
     return FWPLAN_OK;
 }
 
+fwplan_status assign_flags(arena *memory, const fwplan_session *session, const task *within,
+                           const list *words, layer from, list *assignments)
+{
+    fwplan_error unread = {0};
+    for (size_t i = 0; i < words->count; i += 2) {
+        const char *flag = words->items[i];
+        if (!starts_with(flag, "--") || i + 1 == words->count || option_slot(within, flag + 2) < 0)
+            return FWPLAN_BAD_INPUT;
+        const assignment change = {.name = flag + 2, .text = words->items[i + 1], .layer = from};
+        const fwplan_status status = assign(memory, session, change, assignments, &unread);
+        if (status)
+            return status;
+    }
+    return FWPLAN_OK;
+}
+
 const assignment *assignment_for(const list *assignments, const char *name, const task *within)
 {
     const assignment *winner = NULL;

@@ -30,6 +30,10 @@ struct fwplan_job {
 fwplan_status assign(arena *memory, const fwplan_session *session, assignment given,
                      list *assignments, fwplan_error *error);
 
+/* Assigns an estimator's `words`, which are flags of its task and their values in turn. */
+fwplan_status assign_flags(arena *memory, const fwplan_session *session, const task *within,
+                           const list *words, layer from, list *assignments);
+
 /* The assignment that wins for a task, or with a null task for all; or null. */
 const assignment *assignment_for(const list *assignments, const char *name, const task *within);
 

@@ -1,5 +1,5 @@
 /* The plan: each selected task in turn, for one model. */
-#include "plan/run.h"
+#include "plan/emit.h"
 
 #include "base/names.h"
 #include "base/text.h"
@@ -85,7 +85,8 @@ static void report_device(inquiry *work, const task_run *run, const device_entry
     }
 }
 
-static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_all, list *misfits,
+static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_all,
+                                const list *assignments, const emission *emitted, list *misfits,
                                 fwplan_error *error)
 {
     task_run *runs = ARENA_NEW(work->memory, task_run, selected->count);
@@ -95,7 +96,7 @@ static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_
     fwplan_status status = FWPLAN_OK;
     for (size_t i = 0; !status && i < selected->count; i++) {
         const task *each = selected->items[i];
-        status = run_task(work, each, &work->job->assignments, &runs[i], error);
+        status = run_task(work, each, assignments, &runs[i], error);
         if (status == FWPLAN_UNSUPPORTED && wants_all && runs[i].omissions.count)
             status = FWPLAN_OK;
         for (size_t o = 0; !status && o < runs[i].omissions.count; o++)
@@ -106,6 +107,8 @@ static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_
             report_task_settings(work, &runs[i]);
             report_device(work, &runs[i], &first_device, report_task(work, &runs[i]));
         }
+        if (!status && emitted->task)
+            status = emit(work, emitted, &runs[i], error);
         if (runs[i].lacks_terms || (runs[i].has_ledger && !run_fits(&runs[i])))
             list_add(work->memory, misfits, each->name);
         run_release(&runs[i]);
@@ -115,12 +118,15 @@ static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_
 
 fwplan_status answer_plan(inquiry *work, fwplan_error *error)
 {
-    list selected = {0}, misfits = {0};
+    list selected = {0}, misfits = {0}, assignments = {0};
+    list_add_all(work->memory, &assignments, &work->job->assignments);
+    emission emitted;
     bool wants_all = false;
     work->report->kind = REPORT_PLAN;
     warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
     fwplan_status status;
     if ((status = select_tasks(work, &selected, &wants_all, error)) ||
+        (status = plan_emission(work, wants_all, &selected, &assignments, &emitted, error)) ||
         (status = refuse_unused(work, &selected, error)) || (status = load_model(work, error)))
         return status;
 
@@ -128,7 +134,7 @@ fwplan_status answer_plan(inquiry *work, fwplan_error *error)
     describe_model(work, put_object(work->root, "model"));
     put_object(work->root, "device");
     report_general_settings(work, &selected);
-    status = plan_tasks(work, &selected, wants_all, &misfits, error);
+    status = plan_tasks(work, &selected, wants_all, &assignments, &emitted, &misfits, error);
     if (status || !misfits.count || !core_value(work->memory, work->job, OPTION_REQUIRE_FIT).count)
         return status;
     return fwplan_fail(error, FWPLAN_NOTHING_FITS, "%s %s not fit",

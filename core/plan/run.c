@@ -15,9 +15,8 @@ static fwplan_status resolve_options(inquiry *work, task_run *run, fwplan_error 
     return status;
 }
 
-/* Completes an error that blames an option, with where its value came from. */
-static fwplan_status locate(inquiry *work, const task_run *run, fwplan_status status,
-                            fwplan_error *error)
+fwplan_status locate_error(inquiry *work, const task_run *run, fwplan_status status,
+                           fwplan_error *error)
 {
     const int slot = status && *error->option ? option_slot(run->task, error->option) : -1;
     if (slot < 0) {
@@ -82,7 +81,7 @@ static fwplan_status run_after(inquiry *work, const task_run *earlier, task_run 
         status = instance_evaluate(run, run->instances.items[i], error);
     if (!status)
         settle_nodes(run);
-    return locate(work, run, status, error);
+    return locate_error(work, run, status, error);
 }
 
 /* Where several estimators have terms, a second run lets each choose within what the rest leave. */

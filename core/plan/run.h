@@ -35,12 +35,19 @@ void run_release(task_run *run);
 
 bool run_fits(const task_run *run);
 
+/* Completes an error that blames an option, with where its value came from. */
+fwplan_status locate_error(inquiry *work, const task_run *run, fwplan_status status,
+                           fwplan_error *error);
+
 /* instance.c. The first appends to `run->instances`, unless the estimator has no use for this model
  * or device, or needs one that has none. `taken_bytes` is withheld from its view of the device. */
 fwplan_status instance_prepare(inquiry *work, task_run *run, const estimator *member,
                                uint64_t taken_bytes, fwplan_error *error);
 fwplan_status instance_settle(const task_run *run, const instance *member, fwplan_error *error);
 fwplan_status instance_evaluate(task_run *run, instance *member, fwplan_error *error);
+
+/* A plugin may fail with any status, and with no message. This makes both sound. */
+fwplan_status instance_outcome(const instance *member, fwplan_status status, fwplan_error *error);
 
 /* hardware.c: picks the device, applies the overrides and turns nodes into GPUs. */
 fwplan_status settle_hardware(inquiry *work, task_run *run, fwplan_error *error);

@@ -30,10 +30,13 @@ fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_st
                      const char **text, fwplan_error *error)
 {
     const char *format = style->format ? style->format : "text";
+    const char *emitted = text_at(&report->root, "emit.text");
     buffer out = {.memory = memory};
     document page = {.memory = memory, .is_detailed = report->is_detailed};
     if (same_name(format, "json")) {
         write_json(&out, &report->root);
+    } else if (emitted && same_name(format, "text")) {
+        buffer_add(&out, emitted);
     } else if (same_name(format, "text") || same_name(format, "markdown")) {
         lay_out(&page, report);
         if (memory->failed)

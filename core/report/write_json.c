@@ -7,32 +7,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-static void write_string(buffer *out, const char *text)
-{
-    buffer_add(out, "\"");
-    while (*text) {
-        uint32_t character;
-        const size_t length = utf8_decode(text, &character);
-        if (length == 0)
-            buffer_add(out, "\\ufffd");
-        else if (is_unprintable(character))
-            buffer_printf(out, "\\u%04" PRIx32, character);
-        else if (character == '"' || character == '\\')
-            buffer_printf(out, "\\%c", *text);
-        else
-            buffer_append(out, text, length);
-        text += length ? length : 1;
-    }
-    buffer_add(out, "\"");
-}
-
 static void write_value(buffer *out, const node *figure)
 {
     const fwplan_value *value = &figure->value;
     if (!is_known(figure) || (figure->type == FWPLAN_REAL && !isfinite(value->real)))
         buffer_add(out, "null");
     else if (figure->type == FWPLAN_TEXT)
-        write_string(out, value->text);
+        buffer_add_quoted(out, value->text);
     else if (figure->type == FWPLAN_SWITCH)
         buffer_add(out, value->count ? "true" : "false");
     else if (figure->type == FWPLAN_REAL)
@@ -53,7 +34,7 @@ static void write_node(buffer *out, const node *parent, size_t depth)
         buffer_add(out, "\n");
         buffer_repeat(out, ' ', 2 * depth + 2);
         if (is_object) {
-            write_string(out, child->key);
+            buffer_add_quoted(out, child->key);
             buffer_add(out, ": ");
         }
         write_node(out, child, depth + 1);

@@ -1,4 +1,5 @@
-/* A stranger's estimator: one flag, and figures that depend on the dense estimator's. */
+/* A stranger's estimator: one flag, a figure that depends on the dense estimator's, and an emitter.
+ */
 #include <fwplan/estimator.h>
 
 enum {
@@ -36,6 +37,23 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
+static fwplan_status write_offset(const void *prepared, const fwplan_frame *frame,
+                                  fwplan_writer *writer, fwplan_error *error)
+{
+    (void)prepared;
+    if (frame->options[GRID_INTENSITY]->real > 1)
+        return fwplan_refuse(error, "grid-intensity", "cannot be offset");
+    writer->print(writer, "offset --intensity %g ", frame->options[GRID_INTENSITY]->real);
+    writer->shell_word(writer, "a model's run");
+    writer->print(writer, " ");
+    writer->quoted(writer, "\"\n");
+    return FWPLAN_OK;
+}
+
+static const fwplan_emitter *const emitters[] = {
+    FWPLAN_EMITTER(.name = "offset", .implies = "--grid-intensity 0.5", .write = write_offset),
+    NULL};
+
 const fwplan_plugin *fwplan_plugin_entry(void)
 {
     static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
@@ -43,7 +61,8 @@ const fwplan_plugin *fwplan_plugin_entry(void)
                                                    .options = options,
                                                    .needs = needs,
                                                    .provides = provides,
-                                                   .evaluate = evaluate};
+                                                   .evaluate = evaluate,
+                                                   .emitters = emitters};
     static const fwplan_plugin plugin = {FWPLAN_PLUGIN_HEADER, .kind = FWPLAN_PLUGIN_ESTIMATOR,
                                          .name = "carbon", .version = "2.1", .vtable = &vtable};
     return &plugin;

@@ -10,6 +10,7 @@
 
 enum {
     MOST_KEYS = 16384,
+    MOST_STRINGS = 8000000, /* in arrays; Gemma has 260,000 tokens and 510,000 merges */
     MOST_KEPT_ARRAYS = 64,
     DEEPEST_ARRAY = 8,
     MOST_GGUF_DIMENSIONS = 4,
@@ -101,6 +102,8 @@ static void skip_items(stream *in, uint64_t type, uint64_t count, int depth)
     }
     if (count > (in->end - stream_position(in)) / 8)
         ran_out(in);
+    else if ((in->skipped_values += count) > MOST_STRINGS)
+        stream_refuse(in, "is past the limit of %d strings", MOST_STRINGS);
     for (; count && !in->status; count--) {
         if (type == TYPE_STRING) {
             skip(in, read_number(in, 8));

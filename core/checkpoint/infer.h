@@ -9,7 +9,8 @@
 typedef struct inference {
     arena *memory;
     const shape_hints *hints;
-    list guesses; /* each a clause: "a token takes 2 experts" */
+    module_reader reader; /* set by model_from_tensors */
+    list guesses;         /* each a clause: "a token takes 2 experts" */
 } inference;
 
 /* infer_model.c. Needs the tensors unpacked, and the model's name. Leaves FWPLAN_MODEL_EXACT to

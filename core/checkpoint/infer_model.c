@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum {
+    MOST_LAYERS_IN_ALL = 2 * MOST_LAYERS
+};
+
 typedef struct placed {
     const tensor *tensor;
     place where;
@@ -25,6 +29,11 @@ typedef struct layout {
     bool is_decoder; /* the main stack is not an encoder or a tower for want of one */
     uint64_t hidden; /* of the embedding; 0 without one */
 } layout;
+
+static fwplan_stack named_stack(const placed *each)
+{
+    return stack_of(each->tensor->name, &each->where);
+}
 
 static int compare_rows(const placed *a, const placed *b)
 {
@@ -65,7 +74,7 @@ static run main_row(run layered)
         uint64_t size = 0;
         for (const placed *each = row.first; each < row.end; each++)
             size = fwplan_add(size, fwplan_mul(each->tensor->elements, each->tensor->copies));
-        const fwplan_stack stack = row.first->where.stack, rival = best.first->where.stack;
+        const fwplan_stack stack = named_stack(row.first), rival = named_stack(best.first);
         if (stack < rival || (stack == rival && size > best_size)) {
             best = row;
             best_size = size;
@@ -97,8 +106,15 @@ static fwplan_status lay_out(const tensor_table *table, const char *name, layout
         return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds no weights", name);
     qsort(sorted, (size_t)(end - sorted), sizeof *sorted, compare_places);
     *made = (layout){.outer = {sorted, sorted + outer}, .layered = {sorted + outer, end}};
+    size_t layers = 0;
+    for (const placed *each = made->layered.first; each < end; layers++)
+        each = leading_run(each, end, compare_layers).end;
+    if (layers > MOST_LAYERS_IN_ALL)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                           "%s is past the limit of %d layers in all stacks", name,
+                           MOST_LAYERS_IN_ALL);
     made->main = main_row(made->layered);
-    made->is_decoder = made->main.first < end && made->main.first->where.stack == FWPLAN_STACK_MAIN;
+    made->is_decoder = made->main.first < end && named_stack(made->main.first) == FWPLAN_STACK_MAIN;
     return FWPLAN_OK;
 }
 
@@ -108,14 +124,14 @@ static bool same_shape(const fwplan_weight *a, const fwplan_weight *b)
 }
 
 /* Sets the model's vocabulary and whether it generates, and the layout's hidden size. */
-static list outer_weights(const inference *work, layout *found, fwplan_model *model)
+static list outer_weights(inference *work, layout *found, fwplan_model *model)
 {
     list weights = {0};
     const fwplan_weight *words = NULL;
     fwplan_weight *head = NULL;
     for (const placed *each = found->outer.first; each < found->outer.end; each++) {
-        fwplan_weight weight =
-            module_of(work->memory, each->tensor, &each->where, work->hints->is_gguf).weight;
+        fwplan_weight weight = module_of(&work->reader, each->tensor, &each->where).weight;
+        weight.stack = named_stack(each);
         const bool is_text = weight.stack <= FWPLAN_STACK_ENCODER;
         const bool is_words = is_text && weight.role == FWPLAN_ROLE_EMBEDDING;
 
@@ -147,24 +163,26 @@ static list outer_weights(const inference *work, layout *found, fwplan_model *mo
     return weights;
 }
 
-static fwplan_stack stack_of_layer(const inference *work, const place *where, bool is_main)
+static fwplan_stack stack_of_layer(const inference *work, const placed *first, bool is_main)
 {
+    const fwplan_stack stack = named_stack(first);
     if (!is_main)
-        return where->stack == FWPLAN_STACK_MAIN ? FWPLAN_STACK_TOWER : where->stack;
+        return stack == FWPLAN_STACK_MAIN ? FWPLAN_STACK_TOWER : stack;
     const bool is_extra = work->hints->layers && work->hints->multi_token_layers &&
-                          where->layer >= work->hints->layers;
+                          first->where.layer >= work->hints->layers;
     return is_extra ? FWPLAN_STACK_MULTI_TOKEN : FWPLAN_STACK_MAIN;
 }
 
-static mixer_hints hints_for(const inference *work, const place *where, bool is_main)
+static mixer_hints hints_for(const inference *work, const placed *first, bool is_main)
 {
+    const fwplan_stack stack = named_stack(first);
     const shape_hints *hints = work->hints;
     mixer_hints found = hints->any_layer;
-    if (is_main && hints->of_layer && where->layer < hints->layers)
-        found = hints->of_layer[where->layer];
-    else if (!is_main && where->stack == FWPLAN_STACK_TOWER)
+    if (is_main && hints->of_layer && first->where.layer < hints->layers)
+        found = hints->of_layer[first->where.layer];
+    else if (!is_main && stack == FWPLAN_STACK_TOWER)
         found = (mixer_hints){0};
-    if (where->stack == FWPLAN_STACK_ENCODER || where->stack == FWPLAN_STACK_TOWER)
+    if (stack == FWPLAN_STACK_ENCODER || stack == FWPLAN_STACK_TOWER)
         found.flags |= FWPLAN_MIXER_BIDIRECTIONAL;
     return found;
 }
@@ -178,10 +196,9 @@ static void add_layer(inference *work, const layout *found, run tensors, list *l
     module *modules = ARENA_NEW(&scratch, module, count);
     if (layer && modules) {
         for (size_t i = 0; i < count; i++)
-            modules[i] = module_of(work->memory, tensors.first[i].tensor, &tensors.first[i].where,
-                                   work->hints->is_gguf);
-        const mixer_hints hints = hints_for(work, &tensors.first->where, is_main);
-        layer->stack = stack_of_layer(work, &tensors.first->where, is_main);
+            modules[i] = module_of(&work->reader, tensors.first[i].tensor, &tensors.first[i].where);
+        const mixer_hints hints = hints_for(work, tensors.first, is_main);
+        layer->stack = stack_of_layer(work, tensors.first, is_main);
         layer->hidden = found->hidden;
         infer_layer(work, &hints, modules, count, layer);
     }
@@ -197,16 +214,9 @@ static uint64_t count_main(const list *layers)
     return count;
 }
 
-static fwplan_status add_layers(inference *work, const layout *found, const char *name,
-                                list *layers, fwplan_error *error)
+static void add_layers(inference *work, const layout *found, list *layers)
 {
-    enum {
-        STACKS = FWPLAN_STACK_MULTI_TOKEN + 1
-    };
     for (run each = {found->layered.first, found->layered.first}; each.end < found->layered.end;) {
-        if (layers->count == (size_t)STACKS * MOST_LAYERS)
-            return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s is past the limit of %d layers a stack",
-                               name, MOST_LAYERS);
         each = leading_run(each.end, found->layered.end, compare_layers);
         add_layer(work, found, each, layers);
     }
@@ -222,7 +232,6 @@ static fwplan_status add_layers(inference *work, const layout *found, const char
         note_guess(work, "it has the %" PRIu64 " layers that hold tensors, not %" PRIu64, held,
                    stated);
     }
-    return FWPLAN_OK;
 }
 
 /* Quantisation leaves embeddings and norms alone, so any quantised type is that of the matrices. */
@@ -237,16 +246,17 @@ fwplan_status model_from_tensors(inference *work, const tensor_table *table, fwp
 {
     const shape_hints *hints = work->hints;
     layout found = {0};
-    fwplan_status status = lay_out(table, model->name, &found, error);
+    const fwplan_status status = lay_out(table, model->name, &found, error);
     if (status)
         return status;
+    work->reader = (module_reader){.memory = work->memory, .is_gguf = hints->is_gguf};
     if (hints->guess)
         note_guess(work, "%s", hints->guess);
     list layers = {0};
     const list outer = outer_weights(work, &found, model);
-    status = add_layers(work, &found, model->name, &layers, error);
-    if (status || work->memory->failed)
-        return status ? status : out_of_memory(error);
+    add_layers(work, &found, &layers);
+    if (work->memory->failed)
+        return out_of_memory(error);
     model->architecture = hints->architecture;
     model->max_context = hints->max_context;
     model->checkpoint_bytes = table->bytes;

@@ -5,7 +5,8 @@
 #include <string.h>
 
 enum {
-    DEEPEST = 64
+    DEEPEST = 64,
+    MOST_SKIPPED = 100000
 };
 
 static void expected(stream *in, const char *what)
@@ -19,7 +20,7 @@ static void expected(stream *in, const char *what)
         stream_refuse(in, "has malformed JSON: its header ends too soon");
 }
 
-static int next_token(stream *in)
+static inline int next_token(stream *in)
 {
     int byte = stream_peek(in);
     for (; byte == ' ' || byte == '\n' || byte == '\r' || byte == '\t'; byte = stream_peek(in))
@@ -27,14 +28,14 @@ static int next_token(stream *in)
     return byte;
 }
 
-static bool take_if(stream *in, char token)
+static inline bool take_if(stream *in, char token)
 {
     const bool is_next = next_token(in) == token;
     in->at += is_next;
     return is_next;
 }
 
-static bool take(stream *in, char token)
+static inline bool take(stream *in, char token)
 {
     if (take_if(in, token))
         return true;
@@ -85,7 +86,8 @@ static uint32_t scan_escape(stream *in)
     return unit;
 }
 
-static void append(stream *in, name_text *name, size_t *length, const void *bytes, size_t count)
+static inline void append(stream *in, name_text *name, size_t *length, const void *bytes,
+                          size_t count)
 {
     if (name && count > LONGEST_NAME - *length) {
         stream_refuse(in, "has a name past the limit of %d bytes", LONGEST_NAME);
@@ -114,6 +116,13 @@ static void append_unit(stream *in, name_text *name, size_t *length, uint32_t un
     append(in, name, length, bytes, count);
 }
 
+static const unsigned char *end_of_plain(const unsigned char *at, const unsigned char *end)
+{
+    while (at < end && (*at > '"' ? *at != '\\' : *at == ' ' || *at == '!'))
+        at++;
+    return at;
+}
+
 void scan_string(stream *in, name_text *name)
 {
     size_t length = 0;
@@ -131,9 +140,7 @@ void scan_string(stream *in, name_text *name)
             append_unit(in, name, &length, scan_escape(in), &high);
         } else {
             const unsigned char *start = in->bytes + in->at, *end = in->bytes + in->held;
-            const unsigned char *at = start;
-            while (at < end && *at >= ' ' && *at != '"' && *at != '\\')
-                at++;
+            const unsigned char *at = end_of_plain(start, end);
             in->at += (size_t)(at - start);
             append(in, name, &length, start, (size_t)(at - start));
         }
@@ -149,7 +156,8 @@ uint64_t scan_count(stream *in)
         expected(in, "a whole number");
     uint64_t count = 0;
     for (; byte >= '0' && byte <= '9'; byte = stream_peek(in)) {
-        count = fwplan_add(fwplan_mul(count, 10), (uint64_t)(byte - '0'));
+        count =
+            count < FWPLAN_OVERFLOW / 10 ? 10 * count + (uint64_t)(byte - '0') : FWPLAN_OVERFLOW;
         in->at++;
     }
     return count;
@@ -170,6 +178,8 @@ static void skip_value(stream *in, int depth)
     const int token = next_token(in);
     if (depth > DEEPEST)
         stream_refuse(in, "nests deeper than the limit of %d", DEEPEST);
+    else if (++in->skipped_values > MOST_SKIPPED)
+        stream_refuse(in, "is past the limit of %d values of metadata", MOST_SKIPPED);
     else if (token == '"')
         scan_string(in, NULL);
     else if (token != '{' && token != '[')

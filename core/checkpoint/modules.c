@@ -13,17 +13,21 @@ typedef enum match {
     AS_LAST_PARTS /* at the end, and after a point */
 } match;
 
+/* A name meets some 200 words, nearly all of which one byte rules out. */
 static bool matches(const char *text, size_t length, const char *words, match how)
 {
-    for (size_t size; *words; words += size + (words[size] == ' ')) {
-        size = strcspn(words, " ");
+    for (const char *end = words; *end; words = end + 1) {
+        end = words + strcspn(words, " ");
+        const size_t size = (size_t)(end - words);
         if (size > length)
             continue;
         const char *tail = text + length - size;
-        if (how == ANYWHERE ? memmem(text, length, words, size) != NULL
-                            : memcmp(tail, words, size) == 0 &&
-                                  (how == AT_END || tail == text || tail[-1] == '.'))
-            return true;
+        const char *at = how == ANYWHERE ? text : tail;
+        if (how == AS_LAST_PARTS && tail > text && tail[-1] != '.')
+            continue;
+        for (; at <= tail; at++)
+            if (*at == *words && memcmp(at, words, size) == 0)
+                return true;
     }
     return false;
 }
@@ -38,8 +42,9 @@ static bool is_any(const char *name, const char *words)
     return matches(name, strlen(name), words, AS_LAST_PARTS);
 }
 
-static fwplan_stack stack_of(const char *name, size_t length)
+fwplan_stack stack_of(const char *name, const place *where)
 {
+    const size_t length = where->row_length ? where->row_length : strlen(name);
     if (starts_with(name, "v.") || starts_with(name, "a.") || starts_with(name, "mm.") ||
         matches(name, length, "vision visual audio image projector resampler", ANYWHERE))
         return FWPLAN_STACK_TOWER;
@@ -57,10 +62,9 @@ place place_of(const char *name)
         if (digits && point[1 + digits] == '.' &&
             (matches(name, length, "layers layer blocks block blk", AT_END) ||
              matches(name, length, "h", AS_LAST_PARTS)))
-            return (place){length, strtoull(point + 1, NULL, 10), point + digits + 2,
-                           stack_of(name, length)};
+            return (place){length, strtoull(point + 1, NULL, 10), point + digits + 2};
     }
-    return (place){.rest = name, .stack = stack_of(name, strlen(name))};
+    return (place){.rest = name};
 }
 
 typedef struct rule {
@@ -202,7 +206,7 @@ static void set_shape(fwplan_weight *weight, const tensor *from)
     weight->stored_bits = 8 * (double)from->bytes / ((double)from->elements * from->copies);
 }
 
-module module_of(arena *memory, const tensor *from, const place *where, bool is_gguf)
+static module classify(arena *memory, const tensor *from, const place *where, bool is_gguf)
 {
     name_text stripped;
     bool is_bias;
@@ -214,11 +218,8 @@ module module_of(arena *memory, const tensor *from, const place *where, bool is_
                               .block = block,
                               .shard = found->shard,
                               .module = is_bias ? arena_printf(memory, "%s.bias", name)
-                                                : arena_copy(memory, name),
-                              .stack = where->stack},
-                   .part = is_bias ? PART_NONE : found->part,
-                   .is_flat = from->is_flat};
-    set_shape(&made.weight, from);
+                                                : arena_copy(memory, name)},
+                   .part = is_bias ? PART_NONE : found->part};
 
     /* A row-parallel layer adds its bias after the sum over ranks, so each rank has it whole. */
     if (is_bias && found->shard == FWPLAN_SHARD_COLUMNS)
@@ -226,5 +227,28 @@ module module_of(arena *memory, const tensor *from, const place *where, bool is_
     if ((fwplan_weight_is_matrix(&made.weight) && block != FWPLAN_BLOCK_ROUTED_EXPERTS) ||
         made.weight.role == FWPLAN_ROLE_HEAD)
         made.weight.flags = FWPLAN_WEIGHT_LINEAR;
+    return made;
+}
+
+module module_of(module_reader *reader, const tensor *from, const place *where)
+{
+    enum {
+        MOST_REMEMBERED = 4096
+    };
+    struct remembered {
+        const char *rest;
+        uint8_t rank;
+        module module;
+    } *known = where->row_length ? find_named(&reader->known, where->rest) : NULL;
+    module made = known && known->rank == from->rank
+                      ? known->module
+                      : classify(reader->memory, from, where, reader->is_gguf);
+    if (!known && where->row_length && reader->known.items.count < MOST_REMEMBERED &&
+        (known = add_named(reader->memory, &reader->known, where->rest, sizeof *known))) {
+        known->rank = from->rank;
+        known->module = made;
+    }
+    made.is_flat = from->is_flat;
+    set_shape(&made.weight, from);
     return made;
 }

@@ -11,10 +11,12 @@ typedef struct place {
     size_t row_length; /* 0 outside the layers */
     uint64_t layer;
     const char *rest; /* of the name */
-    fwplan_stack stack;
 } place;
 
 place place_of(const char *name);
+
+/* The stack that the name suggests. */
+fwplan_stack stack_of(const char *name, const place *where);
 
 /* The weights from whose shapes a mixer is read. */
 typedef enum part {
@@ -40,8 +42,15 @@ typedef struct module {
     bool is_flat; /* only the product of its rows and columns is known */
 } module;
 
+/* Remembers the names that it has met, since every layer has the same ones. */
+typedef struct module_reader {
+    arena *memory;
+    bool is_gguf;
+    name_table known;
+} module_reader;
+
 /* A matrix that has no role is in FWPLAN_ROLE_OTHER. Rows and columns are as stored. */
-module module_of(arena *memory, const tensor *from, const place *where, bool is_gguf);
+module module_of(module_reader *reader, const tensor *from, const place *where);
 
 /* gguf_names.c. A module of Llama's kind in transformers; `name` itself if there is none. */
 const char *transformers_name(const char *name);

@@ -73,12 +73,19 @@ static tensor *beside(const tensor_table *table, const char *name, size_t stem, 
     return find_named(&table->tensors, other);
 }
 
+/* As most tensors are named, and no scale or buffer in transformers. */
+static bool is_weight(const tensor *each)
+{
+    return ends_with_any_case(each->name, ".weight");
+}
+
 static bool is_buffer(const tensor *each)
 {
     /* GPT-2 saves its causal mask as attn.bias; GGUF has rope_freqs and rope_factors. */
     const bool is_mask = each->rank == 4 && ends_with_any_case(each->name, ".bias");
     return is_mask || !each->elements || is_type(each, "int64") || is_type(each, "bool") ||
-           stem_length(each->name, buffer_endings) || starts_with(each->name, "rope_f");
+           (!is_weight(each) && stem_length(each->name, buffer_endings)) ||
+           starts_with(each->name, "rope_f");
 }
 
 /* Beside a matrix of plain floats, a tensor with such a name is a parameter like any other. */
@@ -155,7 +162,7 @@ bool unpack_tensors(tensor_table *table, uint64_t packed_bits)
     const list *all = &table->tensors.items;
     for (size_t i = 0; i < all->count; i++) {
         tensor *each = all->items[i];
-        tensor *matrix = matrix_of_scale(table, each);
+        tensor *matrix = is_weight(each) ? NULL : matrix_of_scale(table, each);
         each->is_parameter = !matrix && !is_buffer(each);
         if (matrix)
             matrix->bytes = fwplan_add(matrix->bytes, each->bytes);

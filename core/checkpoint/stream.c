@@ -121,13 +121,18 @@ bool stream_skip(stream *in, uint64_t length)
 
 bool stream_number(stream *in, size_t length, uint64_t *number)
 {
+    unsigned char copy[sizeof *number];
+    const unsigned char *bytes = copy;
     *number = 0;
-    for (size_t i = 0; i < length; i++) {
-        const int byte = stream_peek(in);
-        if (byte < 0)
-            return false;
-        *number |= (uint64_t)byte << (8 * i);
-        in->at++;
+    if (length && length <= in->held - in->at) {
+        bytes = in->bytes + in->at;
+        in->at += length;
+    } else if (!stream_take(in, copy, length)) {
+        return false;
     }
+    uint64_t value = 0;
+    while (length)
+        value = value << 8 | bytes[--length];
+    *number = value;
     return true;
 }

@@ -15,6 +15,7 @@ typedef struct stream {
     size_t room;
     size_t held;
     size_t at;
+    size_t skipped_values; /* for a parser to count, and limit */
     fwplan_status status;
     fwplan_error *error;
 } stream;

@@ -1,6 +1,5 @@
 #include "checkpoint/tensors.h"
 
-#include "base/names.h"
 #include "base/number.h"
 
 #include <string.h>
@@ -122,9 +121,13 @@ uint64_t parameters_in(const tensor_table *table)
     return sum;
 }
 
+static bool is_plain(const char *type)
+{
+    return strcmp(type, "bf16") == 0 || strcmp(type, "fp16") == 0 || strcmp(type, "fp32") == 0;
+}
+
 type_share commonest_type(const tensor_table *table, bool is_plain_float)
 {
-    static const char *const plain_floats[] = {"fp32", "fp16", "bf16", NULL};
     struct tally {
         const char *type;
         uint64_t numbers, bytes;
@@ -133,7 +136,7 @@ type_share commonest_type(const tensor_table *table, bool is_plain_float)
     const struct tally *most = NULL;
     for (size_t i = 0; i < table->tensors.items.count; i++) {
         const tensor *each = table->tensors.items.items[i];
-        if (!each->is_parameter || (name_index(each->type, plain_floats) >= 0) != is_plain_float)
+        if (!each->is_parameter || is_plain(each->type) != is_plain_float)
             continue;
         struct tally *tally = find_named(&tallies, each->type);
         tally = tally ? tally : add_named(table->memory, &tallies, each->type, sizeof *tally);

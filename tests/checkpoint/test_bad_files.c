@@ -81,6 +81,7 @@ TEST(an_index_stays_in_its_folder_and_within_its_limits)
         {"printf '{\"weight_map\": {\"a\": \"a'", "is truncated"},
         {"echo '{}'", "has no weight_map"},
         {"printf '{\"a\":'; yes [ | head -n 100", "deeper than the limit of 64"},
+        {"printf '{\"a\":['; yes 1, | head -n 100000", "100000 values of metadata"},
         {"printf '{\"%0600d\": 1}' 0", "limit of 511 bytes"},
         {"printf '{\"weight_map\":{'; seq 10001 | sed 's/.*/\"\":\"&\",/'",
          "limit of 10000 shards"},

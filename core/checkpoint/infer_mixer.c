@@ -55,8 +55,7 @@ static fwplan_mixer attention(inference *work, const mixer_hints *hints, const s
     mixer.kv_heads = fwplan_max(keys ? keys / mixer.head_size : hints->kv_heads, 1);
     mixer.value_size = each_of(values, mixer.kv_heads) ? values / mixer.kv_heads : mixer.head_size;
     mixer.heads = fwplan_max(outputs / mixer.value_size, 1);
-    if (!(mixer.flags & FWPLAN_MIXER_SHARES_CACHE))
-        mixer.cached_values = fwplan_add(keys, values);
+    mixer.cached_values = fwplan_add(keys, values);
     return mixer;
 }
 
@@ -131,6 +130,12 @@ fwplan_mixer infer_mixer(inference *work, const mixer_hints *hints, fwplan_block
         return (fwplan_mixer){0};
     fwplan_mixer mixer =
         of.rows[PART_TO_LATENT] ? latent_attention(work, hints, &of) : attention(work, hints, &of);
+    if (mixer.flags & (FWPLAN_MIXER_SHARES_CACHE | FWPLAN_MIXER_BIDIRECTIONAL)) {
+        mixer.cached_values = 0;
+    } else {
+        mixer.index_values = of.rows[PART_INDEX_KEY];
+        mixer.cached_values = fwplan_add(mixer.cached_values, mixer.index_values);
+    }
 
     /* Falcon-H1 runs both side by side. */
     mixer.state_values = channels ? state_values(work, &of, channels) : 0;

@@ -75,6 +75,8 @@ typedef struct rule {
 } rule;
 
 static const rule mixer_rules[] = {
+    {"indexer.wk", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_NONE, PART_INDEX_KEY},
+    {"indexer.wq_b", FWPLAN_ROLE_FROM_LATENT, FWPLAN_SHARD_NONE, PART_NONE},
     {"q_proj q query wq", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_QUERY},
     {"time_mix.key time_mix.value", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_NONE},
     {"k_proj k key wk", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_KV_HEADS, PART_KEY},

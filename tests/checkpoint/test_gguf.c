@@ -70,6 +70,7 @@ TEST(windows_and_shared_caches_are_those_of_llama_cpp)
     assert_int_equal(mixer_of(model, 1)->window, 16);
     assert_int_equal(mixer_of(model, 1)->cached_values, 32);
     assert_int_equal(mixer_of(model, 2)->flags, FWPLAN_MIXER_SHARES_CACHE);
+    assert_int_equal(mixer_of(model, 2)->cached_values, 0);
 
     write_gguf("m.gguf", 3, VEGA, GGUF_LLAMA);
     plan("model m.gguf");
@@ -86,6 +87,7 @@ TEST(latent_attention_experts_and_prediction_layers_are_read)
                "blk.#.attn_norm.weight 0 32; blk.#.attn_q.weight 1 48 32;"
                "blk.#.attn_kv_a_mqa.weight 1 20 32; blk.#.attn_kv_a_norm.weight 0 16;"
                "blk.#.attn_k_b.weight 1 4 16 8; blk.#.attn_v_b.weight 1 4 6 16;"
+               "blk.#.indexer.attn_k.weight 1 3 32;"
                "blk.#.attn_output.weight 1 32 24; blk.#.ffn_gate_inp.weight 0 5 32;"
                "blk.#.ffn_gate_exps.weight 1 5 8 32; blk.#.ffn_up_exps.weight 1 5 8 32;"
                "blk.#.ffn_down_exps.weight 1 5 32 8; blk.#.ffn_down_shexp.weight 1 32 4");
@@ -94,7 +96,7 @@ TEST(latent_attention_experts_and_prediction_layers_are_read)
     assert_int_equal(model->layers, 2);
     assert_int_equal(model->groups[1]->stack, FWPLAN_STACK_MULTI_TOKEN);
     assert_int_equal(mixer->kind, FWPLAN_MIXER_MLA);
-    assert_int_equal(mixer->cached_values, 20);
+    assert_int_equal(mixer->cached_values, 20 + 3);
     assert_int_equal(mixer->head_size, 12);
     assert_int_equal(mixer->value_size, 6);
     assert_int_equal(model->groups[0]->feed_forward->experts, 5);

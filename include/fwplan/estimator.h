@@ -7,6 +7,9 @@
  *     explain   for the one plan that is shown
  *     advise    if that plan does not fit
  *
+ * A search gives every open, searchable option a value, as if the user had, and calls `settle` and
+ * `evaluate`. So `settle` must be quick too when little is open.
+ *
  * An estimator may also write a plan as another program's settings, for --emit.
  */
 #ifndef FWPLAN_ESTIMATOR_H
@@ -25,7 +28,13 @@ typedef enum fwplan_quantity_flags {
     FWPLAN_QUANTITY_LEDGER = 1 << 1,
 
     /* Gives way to another estimator that provides the same key, and is no clash. */
-    FWPLAN_QUANTITY_FALLBACK = 1 << 2
+    FWPLAN_QUANTITY_FALLBACK = 1 << 2,
+
+    /* Since 1.1: reals that a search ranks by, at most one of each in a task. They must compare
+     * across settings, devices and numbers of GPUs, so each is for a fixed amount of work. */
+    FWPLAN_QUANTITY_TIME = 1 << 3, /* less is better */
+    FWPLAN_QUANTITY_RATE = 1 << 4, /* in place of a time: more is better */
+    FWPLAN_QUANTITY_COST = 1 << 5
 } fwplan_quantity_flags;
 
 typedef struct fwplan_quantity {
@@ -131,6 +140,25 @@ typedef struct fwplan_emitter {
 #define FWPLAN_EMITTER_SIZE FWPLAN_END_OF(fwplan_emitter, write)
 #define FWPLAN_EMITTER(...) (&(const fwplan_emitter){.size = FWPLAN_EMITTER_SIZE, __VA_ARGS__})
 
+/* Since 1.1. An empty list says that the values so far lead to no sound plan. */
+typedef struct fwplan_candidates {
+    uint32_t size;
+    uint32_t count; /* starts at 0 */
+    uint32_t room;
+
+    /* Set this if the ledger's sum never falls from one value to the next, whatever the later
+     * options are. A search then stops at the first value with which nothing fits. */
+    bool memory_grows;
+    fwplan_value *values; /* an unknown one leaves the option open, as where it is moot */
+} fwplan_candidates;
+#define FWPLAN_CANDIDATES_SIZE FWPLAN_END_OF(fwplan_candidates, values)
+
+static inline void fwplan_candidate(fwplan_candidates *to, fwplan_value value)
+{
+    if (to->count < to->room)
+        to->values[to->count++] = value;
+}
+
 /* Required: `task`, `provides` and `evaluate`. Any thread may call any slot, several at once. */
 typedef struct fwplan_estimator_vtable {
     uint32_t size;
@@ -163,7 +191,14 @@ typedef struct fwplan_estimator_vtable {
 
     /* Since 1.1. */
     const fwplan_emitter *const *emitters;
+
+    /* Since 1.1. Lists what a search should try for the searchable option with this index in
+     * `options`, ascending, and returns true; or leaves that to the host, which tries every choice
+     * or the powers of two. Options are varied in the order of that table: the earlier ones have
+     * their values, and the later ones are open unless given. Pure, like `evaluate`. */
+    bool (*candidates)(const void *prepared, const fwplan_frame *frame, size_t option,
+                       fwplan_candidates *values);
 } fwplan_estimator_vtable;
-#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, emitters)
+#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, candidates)
 
 #endif

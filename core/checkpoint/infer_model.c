@@ -83,39 +83,35 @@ static run main_row(run layered)
     return best;
 }
 
-static fwplan_status lay_out(const tensor_table *table, const char *name, layout *made,
-                             fwplan_error *error)
+/* Returns what is wrong as a predicate, or null. */
+static const char *lay_out(arena *memory, const list *tensors, placed *sorted, layout *made)
 {
-    const list *all = &table->tensors.items;
-    placed *sorted = ARENA_NEW(table->memory, placed, all->count), *end = sorted;
-    if (!sorted)
-        return out_of_memory(error);
+    placed *end = sorted;
     size_t outer = 0;
-    for (size_t i = 0; i < all->count; i++) {
-        const tensor *each = all->items[i];
+    for (size_t i = 0; i < tensors->count; i++) {
+        const tensor *each = tensors->items[i];
         if (!each->is_parameter)
             continue;
-        *end = (placed){each, place_of(each->name)};
-        if (end->where.layer >= MOST_LAYERS)
-            return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                               "%s has %.200s, past the limit of %d layers", name, each->name,
-                               MOST_LAYERS);
-        outer += !end++->where.row_length;
+        const place where = place_of(each->name);
+        if (where.layer >= MOST_LAYERS)
+            return arena_printf(memory, "has %.200s, past the limit of %d layers", each->name,
+                                MOST_LAYERS);
+        *end++ = (placed){each, where};
+        outer += !where.row_length;
     }
     if (end == sorted)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds no weights", name);
+        return "holds no weights";
     qsort(sorted, (size_t)(end - sorted), sizeof *sorted, compare_places);
     *made = (layout){.outer = {sorted, sorted + outer}, .layered = {sorted + outer, end}};
     size_t layers = 0;
     for (const placed *each = made->layered.first; each < end; layers++)
         each = leading_run(each, end, compare_layers).end;
     if (layers > MOST_LAYERS_IN_ALL)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                           "%s is past the limit of %d layers in all stacks", name,
-                           MOST_LAYERS_IN_ALL);
+        return arena_printf(memory, "is past the limit of %d layers in all stacks",
+                            MOST_LAYERS_IN_ALL);
     made->main = main_row(made->layered);
-    made->is_decoder = made->main.first < end && named_stack(made->main.first) == FWPLAN_STACK_MAIN;
-    return FWPLAN_OK;
+    made->is_decoder = layers && named_stack(made->main.first) == FWPLAN_STACK_MAIN;
+    return NULL;
 }
 
 static bool same_shape(const fwplan_weight *a, const fwplan_weight *b)
@@ -246,9 +242,12 @@ fwplan_status model_from_tensors(inference *work, const tensor_table *table, fwp
 {
     const shape_hints *hints = work->hints;
     layout found = {0};
-    const fwplan_status status = lay_out(table, model->name, &found, error);
-    if (status)
-        return status;
+    placed *sorted = ARENA_NEW(table->memory, placed, table->tensors.items.count);
+    if (!sorted)
+        return out_of_memory(error);
+    const char *fault = lay_out(work->memory, &table->tensors.items, sorted, &found);
+    if (fault)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s %s", model->name, fault);
     work->reader = (module_reader){.memory = work->memory, .is_gguf = hints->is_gguf};
     if (hints->guess)
         note_guess(work, "%s", hints->guess);

@@ -3,6 +3,7 @@
 import json
 import struct
 import sys
+from collections.abc import Sequence
 from pathlib import Path
 
 CONFIG = {
@@ -35,12 +36,18 @@ LAYERS = [
     "mlp.up_proj.weight_packed I32 64 4|mlp.up_proj.weight_scale F16 64 1",
 ]
 
-GGUF_LAYERS = [
+GGUF_LAYERS: list[dict[str, tuple[int, ...]]] = [
     {"attn_q": (32, 32), "attn_k": (32, 16), "attn_output": (32, 32), "attn_norm": (32,)},
     {"ffn_down_exps": (32, 32, 4), "ffn_up": (32, 64), "ffn_down": (32, 32)},
     {"ssm_conv1d": (4, 64), "ssm_a": (1, 4), "ssm_out": (64, 32)},
-    {"attn_q_b": (8, 48), "attn_kv_a_mqa": (32, 12), "attn_kv_a_norm": (8,)}
-    | {"attn_k_b": (8, 8, 4), "attn_v_b": (8, 8, 4), "attn_output": (32, 32)},
+    {
+        "attn_q_b": (8, 48),
+        "attn_kv_a_mqa": (32, 12),
+        "attn_kv_a_norm": (8,),
+        "attn_k_b": (8, 8, 4),
+        "attn_v_b": (8, 8, 4),
+        "attn_output": (32, 32),
+    },
 ]
 
 
@@ -79,7 +86,7 @@ def main() -> None:
     entry = {"dtype": "F16", "shape": [2, 4], "data_offsets": [0, 16]}
     header = {"__metadata__": {"a": [1.5, None]}, "h.0.\u00e9\U0001f600.weight": entry}
     lines = [tensor_lines(layer) for layer in LAYERS]
-    seeds: dict[str, list[str] | list[bytes]] = {
+    seeds: dict[str, Sequence[str | bytes]] = {
         "config": configs(),
         "gguf": [gguf(layer) for layer in GGUF_LAYERS],
         "hub_name": ["a/b@v1/c-00002-of-00003.gguf", "https://hf.co/a/b/blob/refs%2Fpr/c?d"],

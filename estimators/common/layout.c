@@ -1,0 +1,116 @@
+#include "common/layout.h"
+
+#include "common/arithmetic.h"
+
+#include <string.h>
+
+const char *const framework_names[] = {
+    [FRAMEWORK_MEGATRON] = "megatron", [FRAMEWORK_FSDP] = "fsdp", NULL};
+const char *const state_sharding_names[] = {"none", "zero1", "zero2", "zero3", "fsdp", NULL};
+const char *const recompute_names[] = {[RECOMPUTE_NONE] = "none",
+                                       [RECOMPUTE_SELECTIVE] = "selective",
+                                       [RECOMPUTE_FULL] = "full",
+                                       NULL};
+const char *const recompute_method_names[] = {
+    [RECOMPUTE_UNIFORM] = "uniform", [RECOMPUTE_BLOCK] = "block", NULL};
+const char *const recompute_module_names[] = {"core_attn", "layernorm", "mla_up_proj",    "mlp",
+                                              "moe_act",   "moe",       "shared_experts", NULL};
+
+/* As with any fixed choice, case does not matter and '-' is '_'. */
+static bool spells(const char *word, size_t length, const char *name)
+{
+    for (size_t i = 0; i < length; i++) {
+        const int letter = word[i] >= 'A' && word[i] <= 'Z' ? word[i] - 'A' + 'a' : word[i];
+        if ((letter == '-' ? '_' : letter) != name[i])
+            return false;
+    }
+    return name[length] == '\0';
+}
+
+fwplan_status read_recompute_modules(const char *list, uint32_t *modules, fwplan_error *error)
+{
+    static const char separators[] = ", \t";
+    *modules = 0;
+    for (list += strspn(list, separators); *list || !*modules; list += strspn(list, separators)) {
+        const size_t length = strcspn(list, separators);
+        size_t i = 0;
+        while (recompute_module_names[i] && !spells(list, length, recompute_module_names[i]))
+            i++;
+        if (!recompute_module_names[i]) {
+            fwplan_refuse(error, "recompute-modules", "has \"%.*s\", which is no module",
+                          (int)fwplan_min(length, 32), list);
+            fwplan_hint(error, "use core_attn, layernorm, mla_up_proj, mlp, moe_act, moe or "
+                               "shared_experts");
+            return FWPLAN_BAD_INPUT;
+        }
+        *modules |= 1U << i;
+        list += length;
+    }
+    return FWPLAN_OK;
+}
+
+static void read_sharding(fwplan_value *const *options, layout *run)
+{
+    const fwplan_value *given = options[LAYOUT_SHARDING];
+    const bool needs_fsdp = count_or(given, SHARDS_NOTHING) > SHARDS_OPTIMIZER;
+    run->framework = (framework)count_or(options[LAYOUT_FRAMEWORK],
+                                         needs_fsdp ? FRAMEWORK_FSDP : FRAMEWORK_MEGATRON);
+    if (given->state)
+        run->sharding = (state_sharding)fwplan_min(given->count, SHARDS_WEIGHTS);
+    else if (options[LAYOUT_DISTRIBUTED_OPTIMIZER]->count)
+        run->sharding = run->framework == FRAMEWORK_FSDP ? SHARDS_WEIGHTS : SHARDS_OPTIMIZER;
+    else
+        run->sharding = SHARDS_NOTHING;
+}
+
+static void read_recomputation(fwplan_value *const *options, layout *run)
+{
+    const fwplan_value *list = options[LAYOUT_RECOMPUTE_MODULES];
+    run->recompute = (recompute)count_or(options[LAYOUT_RECOMPUTE], RECOMPUTE_NONE);
+    run->recompute_method =
+        (recompute_method)count_or(options[LAYOUT_RECOMPUTE_METHOD], RECOMPUTE_UNIFORM);
+    run->recompute_layers = count_or(options[LAYOUT_RECOMPUTE_LAYERS], 0);
+    run->recompute_modules = run->recompute == RECOMPUTE_SELECTIVE ? MODULE_CORE_ATTN : 0;
+    if (run->recompute == RECOMPUTE_SELECTIVE && list->state)
+        read_recompute_modules(list->text, &run->recompute_modules, NULL);
+}
+
+layout layout_asked(fwplan_value *const *options)
+{
+    const fwplan_value *string = options[LAYOUT_PIPELINE_LAYOUT];
+    layout run;
+    run.sizes = topology_asked(options);
+    run.vpp = count_or(options[LAYOUT_VPP], 0);
+    run.first_stage_layers = count_or(options[LAYOUT_FIRST_STAGE_LAYERS], 0);
+    run.last_stage_layers = count_or(options[LAYOUT_LAST_STAGE_LAYERS], 0);
+    run.pipeline_layout = string->state ? string->text : NULL;
+    run.mtp_layers = count_or(options[LAYOUT_MTP_LAYERS], 0);
+    run.seq_len = count_or(options[LAYOUT_SEQ_LEN], 0);
+    run.micro_batch = count_or(options[LAYOUT_MICRO_BATCH], 1);
+    run.global_batch = count_or(options[LAYOUT_GLOBAL_BATCH], 0);
+    run.micro_batches = 0;
+    run.padded_vocabulary = count_or(options[LAYOUT_PADDED_VOCAB_SIZE], 0);
+    run.precision = (precision)options[LAYOUT_PRECISION]->count;
+    run.optimizer = (optimizer)options[LAYOUT_OPTIMIZER]->count;
+    run.attention = (attention)options[LAYOUT_ATTENTION]->count;
+    run.sequence_parallel = options[LAYOUT_SEQUENCE_PARALLEL]->count;
+    read_sharding(options, &run);
+    read_recomputation(options, &run);
+    return run;
+}
+
+layout layout_settled(fwplan_value *const *options, bool has_experts)
+{
+    layout run = layout_asked(options);
+    topology *sizes = &run.sizes;
+    sizes->expert_dp = sizes->dp * sizes->cp;
+    if (has_experts) {
+        sizes->expert_dp = sizes->gpus / (sizes->pp * sizes->ep * sizes->etp);
+    } else {
+        sizes->ep = 1;
+        sizes->etp = sizes->tp;
+    }
+    run.micro_batches = run.global_batch / (sizes->dp * run.micro_batch);
+    run.recompute_layers = fwplan_max(run.recompute_layers, 1);
+    return run;
+}

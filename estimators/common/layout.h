@@ -1,0 +1,190 @@
+/* The options of a pre-training run, and the layout that they describe. `pipeline` settles them
+ * all and refuses what is unsound; an estimator that needs one of its quantities just reads them.
+ */
+#ifndef ESTIMATORS_LAYOUT_H
+#define ESTIMATORS_LAYOUT_H
+
+#include "common/topology.h"
+
+/* A search varies options in this order. */
+enum {
+    LAYOUT_VPP = TOPOLOGY_OPTIONS,
+    LAYOUT_FIRST_STAGE_LAYERS,
+    LAYOUT_LAST_STAGE_LAYERS,
+    LAYOUT_PIPELINE_LAYOUT,
+    LAYOUT_SEQ_LEN,
+    LAYOUT_GLOBAL_BATCH,
+    LAYOUT_PRECISION,
+    LAYOUT_OPTIMIZER,
+    LAYOUT_ATTENTION,
+    LAYOUT_FRAMEWORK,
+    LAYOUT_SHARDING,
+    LAYOUT_DISTRIBUTED_OPTIMIZER,
+    LAYOUT_SEQUENCE_PARALLEL,
+    LAYOUT_PADDED_VOCAB_SIZE,
+    LAYOUT_MTP_LAYERS,
+    LAYOUT_RECOMPUTE,
+    LAYOUT_RECOMPUTE_METHOD,
+    LAYOUT_RECOMPUTE_LAYERS,
+    LAYOUT_RECOMPUTE_MODULES,
+    LAYOUT_MICRO_BATCH,
+    LAYOUT_OPTIONS
+};
+
+enum {
+    MOST_CHUNKS = 128, /* on one rank */
+    MOST_STAGES = 1024,
+    MOST_MTP_LAYERS = 64
+};
+
+typedef enum framework {
+    FRAMEWORK_MEGATRON,
+    FRAMEWORK_FSDP
+} framework;
+
+/* What is divided over the data-parallel ranks. Each level includes those before it. */
+typedef enum state_sharding {
+    SHARDS_NOTHING,
+    SHARDS_OPTIMIZER, /* zero1: Megatron's distributed optimizer */
+    SHARDS_GRADIENTS, /* zero2: FSDP's SHARD_GRAD_OP */
+    SHARDS_WEIGHTS    /* zero3 and fsdp: FULL_SHARD */
+} state_sharding;
+
+/* From the cheapest in time to the cheapest in memory. */
+typedef enum recompute {
+    RECOMPUTE_NONE,
+    RECOMPUTE_SELECTIVE,
+    RECOMPUTE_FULL
+} recompute;
+
+typedef enum recompute_method {
+    RECOMPUTE_UNIFORM, /* every layer, keeping the input of each run of `recompute_layers` */
+    RECOMPUTE_BLOCK    /* the first `recompute_layers` layers of each chunk */
+} recompute_method;
+
+/* Bit i is recompute_module_names[i]. */
+typedef enum recompute_module {
+    MODULE_CORE_ATTN = 1 << 0,
+    MODULE_LAYERNORM = 1 << 1,
+    MODULE_MLA_UP_PROJ = 1 << 2,
+    MODULE_MLP = 1 << 3, /* of dense layers */
+    MODULE_MOE_ACT = 1 << 4,
+    MODULE_MOE = 1 << 5, /* router, dispatch, routed and shared experts */
+    MODULE_SHARED_EXPERTS = 1 << 6
+} recompute_module;
+
+extern const char *const framework_names[];
+extern const char *const state_sharding_names[];
+extern const char *const recompute_names[];
+extern const char *const recompute_method_names[];
+extern const char *const recompute_module_names[];
+
+#define LAYOUT_OPTION_TABLE                                                                        \
+    TOPOLOGY_OPTION_TABLE,                                                                         \
+        [LAYOUT_VPP] =                                                                             \
+            FWPLAN_OPTION(.name = "vpp", .type = FWPLAN_COUNT, .flags = FWPLAN_OPTION_SEARCHABLE,  \
+                          .default_value = "1", .maximum = MOST_CHUNKS,                            \
+                          .help = "Model chunks on each pipeline rank."),                          \
+        [LAYOUT_FIRST_STAGE_LAYERS] =                                                              \
+            PARALLEL_OPTION("first-stage-layers", 0,                                               \
+                            "Layers of the first rank. Left open: even, or fewer where the "       \
+                            "stages do not divide the layers."),                                   \
+        [LAYOUT_LAST_STAGE_LAYERS] =                                                               \
+            PARALLEL_OPTION("last-stage-layers", 0, "Layers of the last rank."),                   \
+        [LAYOUT_PIPELINE_LAYOUT] =                                                                 \
+            FWPLAN_OPTION(.name = "pipeline-layout", .type = FWPLAN_TEXT,                          \
+                          .help = "Megatron's string of stages, as in 'Et*3|(tt|)*29,m|L'."),      \
+        [LAYOUT_SEQ_LEN] = SEQ_LEN_OPTION("4096"),                                                 \
+        [LAYOUT_GLOBAL_BATCH] = GLOBAL_BATCH_OPTION("about four million tokens"),                  \
+        [LAYOUT_PRECISION] = PRECISION_OPTION(                                                     \
+            "Type of the matrix multiplies; master weights and moments are fp32."),                \
+        [LAYOUT_OPTIMIZER] = OPTIMIZER_OPTION, [LAYOUT_ATTENTION] = ATTENTION_OPTION("flash"),     \
+        [LAYOUT_FRAMEWORK] =                                                                       \
+            FWPLAN_OPTION(.name = "framework", .type = FWPLAN_CHOICE, .choices = framework_names,  \
+                          .help = "What trains the model. Left open: megatron, unless --sharding " \
+                                  "is past zero1."),                                               \
+        [LAYOUT_SHARDING] =                                                                        \
+            FWPLAN_OPTION(.name = "sharding", .type = FWPLAN_CHOICE,                               \
+                          .flags = FWPLAN_OPTION_SEARCHABLE, .choices = state_sharding_names,      \
+                          .help = "What is divided over DP. Left open: zero1 under Megatron, and " \
+                                  "all under FSDP."),                                              \
+        [LAYOUT_DISTRIBUTED_OPTIMIZER] =                                                           \
+            FWPLAN_OPTION(.name = "distributed-optimizer", .type = FWPLAN_SWITCH,                  \
+                          .default_value = "on", .help = "Divide the optimizer's state over DP."), \
+        [LAYOUT_SEQUENCE_PARALLEL] =                                                               \
+            FWPLAN_OPTION(.name = "sequence-parallel", .type = FWPLAN_SWITCH,                      \
+                          .default_value = "on",                                                   \
+                          .help = "Divide the norms' activations over TP."),                       \
+        [LAYOUT_PADDED_VOCAB_SIZE] = FWPLAN_OPTION(                                                \
+                .name = "padded-vocab-size", .type = FWPLAN_COUNT, .maximum = 0x1p32,              \
+                .help =                                                                            \
+                    "Rows of the embedding. Left open: a multiple of 128 x TP under Megatron."),   \
+        [LAYOUT_MTP_LAYERS] =                                                                      \
+            FWPLAN_OPTION(.name = "mtp-layers", .type = FWPLAN_COUNT, .flags = FWPLAN_OPTION_ZERO, \
+                          .default_value = "0", .maximum = MOST_MTP_LAYERS,                        \
+                          .help =                                                                  \
+                              "Layers of multi-token prediction, each like the model's last."),    \
+        [LAYOUT_RECOMPUTE] =                                                                       \
+            FWPLAN_OPTION(.name = "recompute", .type = FWPLAN_CHOICE,                              \
+                          .flags = MAIN_AND_SEARCHABLE, .choices = recompute_names,                \
+                          .help =                                                                  \
+                              "Activations to compute again. Left open: the least that fits."),    \
+        [LAYOUT_RECOMPUTE_METHOD] =                                                                \
+            FWPLAN_OPTION(.name = "recompute-method", .type = FWPLAN_CHOICE,                       \
+                          .choices = recompute_method_names,                                       \
+                          .help = "Under full recomputation: all layers, or a block of each "      \
+                                  "chunk. Left open: uniform."),                                   \
+        [LAYOUT_RECOMPUTE_LAYERS] =                                                                \
+            PARALLEL_OPTION("recompute-layers", 0,                                                 \
+                            "Layers in each uniform run, or in the block. Left open: 1, or the "   \
+                            "smallest block that fits."),                                          \
+        [LAYOUT_RECOMPUTE_MODULES] = FWPLAN_OPTION(                                                \
+                .name = "recompute-modules", .type = FWPLAN_TEXT,                                  \
+                .help =                                                                            \
+                    "Under selective recomputation, a list of core_attn, layernorm, mla_up_proj, " \
+                    "mlp, moe_act, moe and shared_experts. Left open: core_attn."),                \
+        [LAYOUT_MICRO_BATCH] = MICRO_BATCH_OPTION
+
+typedef struct layout {
+    topology sizes;
+    uint64_t vpp;
+    uint64_t first_stage_layers; /* of the whole rank; 0 if open */
+    uint64_t last_stage_layers;
+    const char *pipeline_layout; /* or null */
+    uint64_t mtp_layers;
+    uint64_t seq_len;
+    uint64_t micro_batch;
+    uint64_t global_batch;
+    uint64_t micro_batches; /* in a step, through one pipeline */
+    uint64_t padded_vocabulary;
+    precision precision;
+    optimizer optimizer;
+    attention attention;
+    framework framework;
+    state_sharding sharding; /* --distributed-optimizer is folded in */
+    bool sequence_parallel;
+    recompute recompute;
+    recompute_method recompute_method; /* these two count only under RECOMPUTE_FULL */
+    uint64_t recompute_layers;
+    uint32_t recompute_modules; /* recompute_module bits; 0 unless RECOMPUTE_SELECTIVE */
+} layout;
+
+/* The options as they stand, with 0 for each number that is open. */
+layout layout_asked(fwplan_value *const *options);
+
+/* From settled options. Without experts, EP and ETP are 1 and TP. */
+layout layout_settled(fwplan_value *const *options, bool has_experts);
+
+/* Reads a list such as "core_attn,mlp". */
+fwplan_status read_recompute_modules(const char *list, uint32_t *modules, fwplan_error *error);
+
+/* Of a chunk's layers, the first so many are computed twice. */
+static inline uint64_t recomputed_layers(const layout *run, uint64_t layers)
+{
+    if (run->recompute != RECOMPUTE_FULL)
+        return 0;
+    return run->recompute_method == RECOMPUTE_BLOCK ? fwplan_min(run->recompute_layers, layers)
+                                                    : layers;
+}
+
+#endif

@@ -102,7 +102,8 @@ static const char *lay_out(arena *memory, const list *tensors, placed *sorted, l
     if (end == sorted)
         return "holds no weights";
     qsort(sorted, (size_t)(end - sorted), sizeof *sorted, compare_places);
-    *made = (layout){.outer = {sorted, sorted + outer}, .layered = {sorted + outer, end}};
+    made->outer = (run){sorted, sorted + outer};
+    made->layered = (run){sorted + outer, end};
     size_t layers = 0;
     for (const placed *each = made->layered.first; each < end; layers++)
         each = leading_run(each, end, compare_layers).end;
@@ -241,10 +242,10 @@ fwplan_status model_from_tensors(inference *work, const tensor_table *table, fwp
                                  fwplan_error *error)
 {
     const shape_hints *hints = work->hints;
-    layout found = {0};
     placed *sorted = ARENA_NEW(table->memory, placed, table->tensors.items.count);
     if (!sorted)
         return out_of_memory(error);
+    layout found = {.main = {sorted, sorted}};
     const char *fault = lay_out(work->memory, &table->tensors.items, sorted, &found);
     if (fault)
         return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s %s", model->name, fault);

@@ -1,3 +1,5 @@
+find_package(Threads REQUIRED)
+
 # The internals are a library of their own, so that the worker and unit tests can link them.
 add_library(fwplan_core STATIC
     base/arena.c base/file.c base/ini_file.c base/json_text.c base/names.c base/number.c
@@ -15,13 +17,15 @@ add_library(fwplan_core STATIC
     plan/shared_option.c plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
     report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c
+    report/view_search.c
+    search/crew.c search/ranking.c search/report.c search/search.c search/walker.c
     tune/probe_command.c tune/probe_plan.c tune/report.c tune/search.c tune/tune.c
     worker/protocol.c)
 target_include_directories(fwplan_core PUBLIC .)
 target_compile_definitions(fwplan_core PRIVATE
     FWPLAN_SYSTEM_DIR="${FWPLAN_SYSTEM_DIR}" FWPLAN_DATA_FROM_LIBRARY="${FWPLAN_DATA_FROM_LIBRARY}")
 target_link_libraries(fwplan_core PUBLIC
-    fwplan_headers PkgConfig::JSON_C PkgConfig::INIH ${CMAKE_DL_LIBS} m)
+    fwplan_headers PkgConfig::JSON_C PkgConfig::INIH Threads::Threads ${CMAKE_DL_LIBS} m)
 add_subdirectory(checkpoint)
 
 add_library(fwplan SHARED api.c)

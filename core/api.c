@@ -147,6 +147,11 @@ fwplan_status fwplan_plan(const fwplan_job *job, fwplan_report **report, fwplan_
     return ask(job, COMMAND_PLAN, answer_plan, report, error);
 }
 
+fwplan_status fwplan_search(const fwplan_job *job, fwplan_report **report, fwplan_error *error)
+{
+    return ask(job, COMMAND_SEARCH, answer_search, report, error);
+}
+
 fwplan_status fwplan_tune(const fwplan_job *job, const char *const *words, fwplan_report **report,
                           fwplan_error *error)
 {

@@ -7,6 +7,8 @@
 
 const command commands[] = {
     {"plan", "MODEL", "Will it fit, with which settings, and at what cost?", fwplan_plan, NULL},
+    {"search", "MODEL", "The settings and devices that fit one --task, best first", fwplan_search,
+     NULL},
     {"tune", "MODEL", "The largest batch, by trying; or of a command after --", NULL, fwplan_tune},
     {"model", "MODEL", "What the model is; or, with --presets, the known ones",
      fwplan_describe_model, NULL},
@@ -58,7 +60,8 @@ char *usage_text(void)
           "  fwplan llama-3.1-8b --device rtx-4090\n"
           "  fwplan ./config.json --task serve --device h100 --context 32k\n"
           "  fwplan tune -- python train.py --batch-size {batch} --steps {steps}\n\n"
-          "Exit status: 0 done; 1 failed; 2 bad input; 3 nothing fits (tune, --require-fit)\n",
+          "Exit status: 0 done; 1 failed; 2 bad input; 3 nothing fits (search, tune or\n"
+          "--require-fit)\n",
           out);
     fclose(out);
     return text;

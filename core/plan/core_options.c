@@ -2,7 +2,6 @@
 
 #include "base/names.h"
 
-#define PLANNING (COMMAND_PLAN | COMMAND_TUNE)
 #define HARDWARE(...)                                    \
     {                                                    \
         "Hardware", PLANNING, FWPLAN_OPTION(__VA_ARGS__) \
@@ -15,6 +14,10 @@
     {                                                                    \
         "Tuning (fwplan tune)", COMMAND_TUNE, FWPLAN_OPTION(__VA_ARGS__) \
     }
+#define SEARCH(...)                                                          \
+    {                                                                        \
+        "Search (fwplan search)", COMMAND_SEARCH, FWPLAN_OPTION(__VA_ARGS__) \
+    }
 #define GENERAL(commands, ...)                          \
     {                                                   \
         "General", commands, FWPLAN_OPTION(__VA_ARGS__) \
@@ -26,6 +29,9 @@
 #define BARE .type = FWPLAN_SWITCH, .flags = FWPLAN_OPTION_BARE, .default_value = "off"
 
 static const char *const formats[] = {"text", "markdown", "json", NULL};
+
+const char *const objective_names[] = {
+    [OBJECTIVE_TIME] = "time", [OBJECTIVE_COST] = "cost", [OBJECTIVE_MEMORY] = "memory", NULL};
 
 static const char *const probes[] = {[PROBE_ESTIMATE] = "estimate",
                                      [PROBE_ALLOCATE] = "allocate",
@@ -93,6 +99,23 @@ const core_option core_options[CORE_OPTIONS] = {
                                .help = "With model: list the models that are known by name."),
     [OPTION_MEASURE] = GENERAL(COMMAND_DEVICES, .name = "measure", BARE,
                                .help = "With devices: time a matrix multiply and a copy on each."),
+
+    [OPTION_OBJECTIVE] =
+        SEARCH(.name = "objective", .type = FWPLAN_CHOICE, .choices = objective_names,
+               .help = "What to rank by. Left open: time, or with --devices cost."),
+    [OPTION_TOP] = SEARCH(.name = "top", .type = FWPLAN_COUNT, .default_value = "10",
+                          .maximum = 1000, .help = "Results to show."),
+    [OPTION_DEVICES] = SEARCH(.name = "devices", .type = FWPLAN_TEXT, .unit = "list",
+                              .help = "Devices to try, between commas, or all. Without --gpus, 1, "
+                                      "2, 4 and so on of each."),
+    [OPTION_MAX_GPUS] =
+        SEARCH(.name = "max-gpus", .type = FWPLAN_COUNT, .maximum = 0x1p24,
+               .help = "The most GPUs to try. Left open: 8 times the fewest that fit."),
+    [OPTION_THREADS] =
+        SEARCH(.name = "threads", .type = FWPLAN_COUNT, .maximum = 256,
+               .help = "Threads to use; the answer is the same. Left open: one for each core."),
+    [OPTION_EXHAUSTIVE] = SEARCH(.name = "exhaustive", BARE,
+                                 .help = "Also try what cannot fit because less did not."),
 
     [OPTION_PROBE] =
         TUNING(.name = "probe", .type = FWPLAN_CHOICE, .choices = probes,

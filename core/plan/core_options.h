@@ -28,6 +28,12 @@ enum {
     OPTION_CATALOG,
     OPTION_MEASURE,
     OPTION_PRESETS,
+    OPTION_OBJECTIVE,
+    OPTION_TOP,
+    OPTION_DEVICES,
+    OPTION_MAX_GPUS,
+    OPTION_THREADS,
+    OPTION_EXHAUSTIVE,
     OPTION_PROBE,
     OPTION_MIN_BATCH,
     OPTION_MAX_BATCH,
@@ -58,6 +64,15 @@ typedef enum probe_kind {
     PROBE_COMMAND
 } probe_kind;
 
+typedef enum objective {
+    OBJECTIVE_TIME,
+    OBJECTIVE_COST,
+    OBJECTIVE_MEMORY,
+    OBJECTIVES
+} objective;
+
+extern const char *const objective_names[];
+
 /* The questions that a job can ask. */
 typedef enum command {
     COMMAND_PLAN = 1 << 0,
@@ -65,7 +80,9 @@ typedef enum command {
     COMMAND_DEVICES = 1 << 2,
     COMMAND_PLUGINS = 1 << 3,
     COMMAND_TUNE = 1 << 4,
-    ANY_COMMAND = (1 << 5) - 1
+    COMMAND_SEARCH = 1 << 5,
+    PLANNING = COMMAND_PLAN | COMMAND_TUNE | COMMAND_SEARCH, /* those that run estimators */
+    ANY_COMMAND = (1 << 6) - 1
 } command;
 
 typedef struct core_option {

@@ -41,6 +41,9 @@ fwplan_status answer_plan(inquiry *work, fwplan_error *error);
 fwplan_status select_tasks(inquiry *work, list *selected, bool *wants_all, fwplan_error *error);
 fwplan_status refuse_unused(inquiry *work, const list *selected, fwplan_error *error);
 
+/* ../search/search.c */
+fwplan_status answer_search(inquiry *work, fwplan_error *error);
+
 /* ../tune/tune.c */
 fwplan_status answer_tune(inquiry *work, fwplan_error *error);
 

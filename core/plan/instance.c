@@ -23,6 +23,14 @@ static fwplan_value **point_into(arena *memory, const slot_map *map, fwplan_valu
     return pointers;
 }
 
+fwplan_frame frame_of(arena *memory, const estimator *member, fwplan_value *options,
+                      fwplan_value *figures)
+{
+    return (fwplan_frame){FWPLAN_FRAME_SIZE, point_into(memory, &member->options, options),
+                          (const fwplan_value *const *)point_into(memory, &member->needs, figures),
+                          point_into(memory, &member->provides, figures)};
+}
+
 static bool is_term(const fwplan_quantity *quantity)
 {
     return quantity->flags & FWPLAN_QUANTITY_LEDGER;
@@ -60,10 +68,7 @@ fwplan_status instance_prepare(inquiry *work, task_run *run, const estimator *me
             return FWPLAN_OK;
         }
     }
-    const fwplan_frame frame = {
-        FWPLAN_FRAME_SIZE, point_into(memory, &member->options, run->options),
-        (const fwplan_value *const *)point_into(memory, &member->needs, run->figures),
-        point_into(memory, &member->provides, run->figures)};
+    const fwplan_frame frame = frame_of(memory, member, run->options, run->figures);
     instance *made = LIST_NEW(memory, &run->instances, instance);
     if (!made || memory->failed)
         return out_of_memory(error);

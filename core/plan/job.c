@@ -169,16 +169,16 @@ fwplan_status refuse_idle_flags(const fwplan_job *job, command asked, fwplan_err
     for (size_t i = 0; i < job->assignments.count; i++) {
         const assignment *each = job->assignments.items[i];
         const int index = core_option_index(each->name);
-        const unsigned commands =
-            index >= 0 ? core_options[index].commands : COMMAND_PLAN | COMMAND_TUNE;
+        const unsigned commands = index >= 0 ? core_options[index].commands : PLANNING;
         if (each->layer != LAYER_FLAG || commands & (unsigned)asked)
             continue;
         fwplan_refuse(error, each->name, "has no bearing on this command");
         fwplan_hint(error, "it is for fwplan %s",
-                    commands & COMMAND_PLAN    ? "plan"
-                    : commands & COMMAND_MODEL ? "model"
-                    : commands & COMMAND_TUNE  ? "tune"
-                                               : "devices");
+                    commands & COMMAND_PLAN     ? "plan"
+                    : commands & COMMAND_MODEL  ? "model"
+                    : commands & COMMAND_SEARCH ? "search"
+                    : commands & COMMAND_TUNE   ? "tune"
+                                                : "devices");
         return blame(each, error);
     }
     return FWPLAN_OK;

@@ -105,7 +105,7 @@ static fwplan_status plan_tasks(inquiry *work, const list *selected, bool wants_
                                   (const char *)runs[i].omissions.items[o]));
         if (!status && runs[i].instances.count) {
             report_task_settings(work, &runs[i]);
-            report_device(work, &runs[i], &first_device, report_task(work, &runs[i]));
+            report_device(work, &runs[i], &first_device, report_task(work, &runs[i], work->root));
         }
         if (!status && emitted->task)
             status = emit(work, emitted, &runs[i], error);
@@ -133,7 +133,7 @@ fwplan_status answer_plan(inquiry *work, fwplan_error *error)
     put_list(work->root, "assumptions");
     describe_model(work, put_object(work->root, "model"));
     put_object(work->root, "device");
-    report_general_settings(work, &selected);
+    report_general_settings(work, &selected, COMMAND_PLAN);
     status = plan_tasks(work, &selected, wants_all, &assignments, &emitted, &misfits, error);
     if (status || !misfits.count || !core_value(work->memory, work->job, OPTION_REQUIRE_FIT).count)
         return status;

@@ -50,8 +50,8 @@ static uint64_t taken_by_others(const task_run *earlier, const estimator *member
     return 0;
 }
 
-static fwplan_status run_after(inquiry *work, const task_run *earlier, task_run *run,
-                               fwplan_error *error)
+static fwplan_status prepare_after(inquiry *work, const task_run *earlier, task_run *run,
+                                   fwplan_error *error)
 {
     const task *planned = earlier->task;
     *run =
@@ -73,8 +73,23 @@ static fwplan_status run_after(inquiry *work, const task_run *earlier, task_run 
     }
     if (!status && run->instances.count == 0)
         return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s", list_texts(&run->omissions)[0]);
-    if (!status)
-        *error = (fwplan_error){0};
+    return locate_error(work, run, status, error);
+}
+
+fwplan_status run_prepare(inquiry *work, const task *planned, const list *assignments,
+                          task_run *run, fwplan_error *error)
+{
+    return prepare_after(work, &(task_run){.task = planned, .assignments = assignments}, run,
+                         error);
+}
+
+static fwplan_status run_after(inquiry *work, const task_run *earlier, task_run *run,
+                               fwplan_error *error)
+{
+    fwplan_status status = prepare_after(work, earlier, run, error);
+    if (status)
+        return status;
+    *error = (fwplan_error){0};
     for (size_t i = 0; !status && i < run->instances.count; i++)
         status = instance_settle(run, run->instances.items[i], error);
     for (size_t i = 0; !status && i < run->instances.count; i++)

@@ -33,6 +33,10 @@ fwplan_status run_task(inquiry *work, const task *planned, const list *assignmen
                        fwplan_error *error);
 void run_release(task_run *run);
 
+/* The first half of that: the options are resolved and the estimators prepared. */
+fwplan_status run_prepare(inquiry *work, const task *planned, const list *assignments,
+                          task_run *run, fwplan_error *error);
+
 bool run_fits(const task_run *run);
 
 /* Completes an error that blames an option, with where its value came from. */
@@ -46,6 +50,10 @@ fwplan_status instance_prepare(inquiry *work, task_run *run, const estimator *me
 fwplan_status instance_settle(const task_run *run, const instance *member, fwplan_error *error);
 fwplan_status instance_evaluate(task_run *run, instance *member, fwplan_error *error);
 
+/* Points an estimator at a task's values, which are by slot. */
+fwplan_frame frame_of(arena *memory, const estimator *member, fwplan_value *options,
+                      fwplan_value *figures);
+
 /* A plugin may fail with any status, and with no message. This makes both sound. */
 fwplan_status instance_outcome(const instance *member, fwplan_status status, fwplan_error *error);
 
@@ -56,10 +64,10 @@ fwplan_status settle_hardware(inquiry *work, task_run *run, fwplan_error *error)
 void settle_nodes(task_run *run);
 
 /* task_report.c: the verdict, the figures, and what the estimators explain. */
-node *report_task(inquiry *work, const task_run *run);
+node *report_task(inquiry *work, const task_run *run, node *parent);
 
 /* settings.c */
-void report_general_settings(inquiry *work, const list *tasks);
+void report_general_settings(inquiry *work, const list *tasks, command asked);
 void report_task_settings(inquiry *work, const task_run *run);
 
 /* advice.c: fills the task's list of changes that fit. */

@@ -16,7 +16,7 @@ static node *put_setting(arena *memory, node *parent, const fwplan_option *optio
     return put_text(parent, key, value.state ? option->choices[value.count] : NULL);
 }
 
-void report_general_settings(inquiry *work, const list *tasks)
+void report_general_settings(inquiry *work, const list *tasks, command asked)
 {
     arena *memory = work->memory;
     node *settings = put_object(work->root, "settings");
@@ -31,7 +31,7 @@ void report_general_settings(inquiry *work, const list *tasks)
         if (i == OPTION_SET) {
             const list overrides = all_texts_of(memory, work->job, i);
             put_texts(settings, "set", &overrides);
-        } else if (i != OPTION_JSON && core_options[i].commands & COMMAND_PLAN) {
+        } else if (i != OPTION_JSON && i != OPTION_THREADS && core_options[i].commands & asked) {
             put_setting(memory, settings, core_options[i].option, value);
         }
     }

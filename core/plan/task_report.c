@@ -117,9 +117,9 @@ static void note_hardware(inquiry *work, const device_entry *entry)
                                    device->id));
 }
 
-node *report_task(inquiry *work, const task_run *run)
+node *report_task(inquiry *work, const task_run *run, node *parent)
 {
-    node *to = shown(put_object(work->root, run->task->name), run->task->title, NULL);
+    node *to = shown(put_object(parent, run->task->name), run->task->title, NULL);
     report_verdict(run, to);
     for (size_t i = 0; i < run->task->quantities.count; i++)
         temper(work, put_figure(to, run->task->quantities.items[i], run->figures[i]));

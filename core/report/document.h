@@ -64,6 +64,9 @@ void add_cell(document *to, block *table, tone color, const char *text);
 const char *figure_in_words(arena *memory, const node *figure);
 const char *basis_in_words(arena *memory, const node *figure);
 
+/* Without the unit, which in a table stands in the column's title. */
+const char *number_in_words(arena *memory, const node *figure);
+
 /* One table of the labelled values below `parent`, leaving out the object `skipped`. */
 void view_figures(document *to, const char *title, const node *parent, const node *skipped);
 
@@ -73,12 +76,16 @@ void view_sentences(document *to, const char *heading, tone color, const node *s
 
 /* view_plan.c */
 void view_plan(document *to, const node *root);
+void view_task(document *to, const node *root, const node *task);
 
 /* A setting's label is its flag, ready to be pasted. */
 void view_settings(document *to, const node *settings);
 
 /* "llama-3.1-8b: 8.03 B parameters" */
 const char *model_in_words(arena *memory, const node *model);
+
+/* view_search.c */
+void view_search(document *to, const node *root);
 
 /* render.c */
 fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_style *style,

@@ -10,6 +10,10 @@ static void lay_out(document *page, const fwplan_report *report)
         view_plan(page, root);
         return;
     }
+    if (report->kind == REPORT_SEARCH) {
+        view_search(page, root);
+        return;
+    }
     if (report->kind == REPORT_MODEL) {
         add_block(page, BLOCK_TITLE, TONE_STRONG, model_in_words(page->memory, model));
         view_figures(page, "Model", model, NULL);
@@ -35,7 +39,7 @@ fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_st
     document page = {.memory = memory, .is_detailed = report->is_detailed};
     if (same_name(format, "json")) {
         write_json(&out, &report->root);
-    } else if (emitted && same_name(format, "text")) {
+    } else if (emitted) {
         buffer_add(&out, emitted);
     } else if (same_name(format, "text") || same_name(format, "markdown")) {
         lay_out(&page, report);

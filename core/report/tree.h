@@ -41,6 +41,7 @@ typedef struct node {
 typedef enum report_kind {
     REPORT_PLAN,
     REPORT_MODEL,
+    REPORT_SEARCH,
     REPORT_TUNE,
     REPORT_LISTING /* labelled lists, each shown as a table */
 } report_kind;

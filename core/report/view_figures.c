@@ -18,8 +18,7 @@ static const char *real_in_words(arena *memory, const node *figure)
     return rounded(memory, real);
 }
 
-/* Without the unit, which in a table stands in the column's title. */
-static const char *number_in_words(arena *memory, const node *figure)
+const char *number_in_words(arena *memory, const node *figure)
 {
     if (!is_known(figure))
         return "-";

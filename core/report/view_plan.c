@@ -167,7 +167,7 @@ static void add_formulas(document *to, const node *parent, bool *has_heading)
     }
 }
 
-static void view_task(document *to, const node *root, const node *task)
+void view_task(document *to, const node *root, const node *task)
 {
     const span verdict = verdict_of(to->memory, task);
     add_block(to, BLOCK_HEADING, verdict.tone,

@@ -24,7 +24,7 @@ typedef struct fwplan_setup {
     const char *const *plugin_dirs; /* ahead of the defaults; ends in a null; or null */
     const char *config_file;        /* in place of the user's fwplan.ini; or null */
 
-    /* What plugins log, and the progress of tuning under the name "tune"; or null. */
+    /* What plugins log, and progress under the names "tune" and "search"; or null. */
     void (*log)(void *user, fwplan_log_level level, const char *plugin, const char *message);
     void *log_user;
 
@@ -68,6 +68,10 @@ FWPLAN_EXPORT fwplan_status fwplan_list_plugins(const fwplan_job *job, fwplan_re
                                                 fwplan_error *error);
 FWPLAN_EXPORT fwplan_status fwplan_list_options(const fwplan_job *job, fwplan_report **report,
                                                 fwplan_error *error);
+
+/* Since 1.1. Uses several threads. If nothing fits, it is FWPLAN_NOTHING_FITS and a report. */
+FWPLAN_EXPORT fwplan_status fwplan_search(const fwplan_job *job, fwplan_report **report,
+                                          fwplan_error *error);
 
 /* `words` is a command and its arguments, ending in a null; or null to probe with the model. If no
  * batch fits, this too is FWPLAN_NOTHING_FITS and a report. */

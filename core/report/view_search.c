@@ -1,0 +1,93 @@
+/* Lays out a search: the ranking, and then the first plan in full. */
+#include "report/document.h"
+
+#include "base/number.h"
+
+#include <string.h>
+
+/* A flag with its value, which is the next word unless that is a flag too. Moves `*word` on. */
+static const char *next_flag(arena *memory, const node **word)
+{
+    const char *flag = (*word)->value.text;
+    *word = (*word)->next;
+    if (!*word || strchr(flag, '='))
+        return shell_word(memory, flag);
+    const char *value = (*word)->value.text;
+    *word = (*word)->next;
+    return arena_printf(memory, "%s %s", flag, shell_word(memory, value));
+}
+
+static bool has_flag(arena *memory, const node *result, const char *flag)
+{
+    for (const node *word = first_child(node_at(result, "args")); word;)
+        if (strcmp(next_flag(memory, &word), flag) == 0)
+            return true;
+    return false;
+}
+
+/* Those of `result` that all of `results` have; or else the others. */
+static const char *flags_of(arena *memory, const node *result, const node *results, bool are_common)
+{
+    buffer flags = {.memory = memory};
+    for (const node *word = first_child(node_at(result, "args")); word;) {
+        const char *flag = next_flag(memory, &word);
+        bool is_common = true;
+        for (const node *other = first_child(results); is_common && other; other = other->next)
+            is_common = has_flag(memory, other, flag);
+        if (is_common == are_common)
+            buffer_join(&flags, " ", flag);
+    }
+    return buffer_text(&flags);
+}
+
+static void view_ranking(document *to, const char *heading, const node *results, const char *task)
+{
+    static const char *const measures[] = {"time", "cost"};
+    arena *memory = to->memory;
+    if (!first_child(results))
+        return;
+    add_block(to, BLOCK_HEADING, TONE_STRONG, heading);
+    block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
+    add_column(to, table, COLUMN_NUMBER, "");
+    add_column(to, table, COLUMN_FLAGS, "settings");
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        const node *figure = node_at(results->first, measures[i]);
+        add_column(to, table, COLUMN_NUMBER, figure && figure->unit ? figure->unit : measures[i]);
+    }
+    add_column(to, table, COLUMN_NUMBER, "GiB");
+    uint64_t place = 0;
+    EACH_CHILD(result, results) {
+        add_cell(to, table, TONE_PLAIN, with_commas(memory, ++place));
+        add_cell(to, table, TONE_PLAIN, flags_of(memory, result, results, !results->first->next));
+        for (size_t i = 0; i < COUNT_OF(measures); i++)
+            add_cell(to, table, TONE_PLAIN, number_in_words(memory, node_at(result, measures[i])));
+        add_cell(to, table, TONE_PLAIN,
+                 in_gib(memory, count_at(node_at(result, task), "required_bytes")));
+    }
+    block *common = results->first->next
+                        ? add_block(to, BLOCK_FLAGS, TONE_PLAIN,
+                                    flags_of(memory, results->first, results, true))
+                        : NULL;
+    if (common)
+        common->caption = "All with";
+}
+
+void view_search(document *to, const node *root)
+{
+    arena *memory = to->memory;
+    const node *search = node_at(root, "search"), *results = node_at(search, "results");
+    const node *first = first_child(results) ? results->first : node_at(search, "closest");
+    const char *task = text_at(search, "task"), *objective = text_at(search, "objective");
+    add_block(to, BLOCK_TITLE, TONE_STRONG, model_in_words(memory, node_at(root, "model")));
+    add_block(to, BLOCK_PARAGRAPH, first_child(results) ? TONE_PLAIN : TONE_BAD,
+              arena_printf(memory, "%s of the %s plans that were tried fit.%s",
+                           first_child(results) ? with_commas(memory, count_at(search, "fitting"))
+                                                : "None",
+                           with_commas(memory, count_at(search, "evaluated")),
+                           first_child(results) ? "" : " This one came closest."));
+    view_ranking(to, arena_printf(memory, "Ranked by %s", objective), results, task);
+    view_ranking(to, "The best on each set of devices", node_at(search, "hardware"), task);
+    view_task(to, root, node_at(first, task));
+    view_sentences(to, "Warnings", TONE_WARNING, node_at(root, "warnings"));
+    view_sentences(to, "Assumptions", TONE_STRONG, node_at(root, "assumptions"));
+}

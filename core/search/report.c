@@ -1,0 +1,182 @@
+/* Writes what a search found. Each result is planned again from the flags that it is reported
+ * with, so those give it. */
+#include "search/search.h"
+
+#include "base/names.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "base/value.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static void add_flag(arena *memory, list *words, const fwplan_option *option, const char *text)
+{
+    const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
+    list_add(memory, words, arena_printf(memory, is_bare ? "--%s=%s" : "--%s", option->name, text));
+    if (!is_bare)
+        list_add(memory, words, text);
+}
+
+/* What the user said of the model, beside MODEL itself. */
+static void add_model_flags(const inquiry *work, list *words)
+{
+    for (int i = HARDWARE_OPTIONS; i < JOB_OPTIONS; i++) {
+        if (i == OPTION_MODEL || strcmp(core_options[i].group, "Model") != 0)
+            continue;
+        const list texts = all_texts_of(work->memory, work->job, i);
+        for (size_t t = i == OPTION_SET || !texts.count ? 0 : texts.count - 1; t < texts.count; t++)
+            add_flag(work->memory, words, core_options[i].option, texts.items[t]);
+    }
+}
+
+/* The user's assignments, and then those that the search made. */
+static fwplan_status assignments_of(inquiry *work, const space *within, const finding *found,
+                                    list *assignments, fwplan_error *error)
+{
+    arena *memory = work->memory;
+    list_add_all(memory, assignments, found->site->run->assignments);
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i <= within->axis_count; i++) {
+        const bool is_axis = i < within->axis_count;
+        const fwplan_option *option =
+            within->task->options.items[is_axis ? within->axes[i] : OPTION_GPUS];
+        if (is_axis && found->values[i].state != FWPLAN_GIVEN)
+            continue;
+        const fwplan_value value = is_axis ? found->values[i] : fwplan_count(found->site->gpus);
+        const assignment made = {option->name, value_as_text(memory, option, value),
+                                 .layer = LAYER_FLAG};
+        status = assign(memory, work->session, made, assignments, error);
+    }
+    return status;
+}
+
+static list arguments_of(const inquiry *work, const task_run *run)
+{
+    list words = {0};
+    add_flag(work->memory, &words, core_options[OPTION_TASK].option, run->task->name);
+    add_model_flags(work, &words);
+    for (size_t slot = 0; slot < run->task->options.count; slot++) {
+        const fwplan_option *option = run->task->options.items[slot];
+        if (run->options[slot].state == FWPLAN_GIVEN)
+            add_flag(work->memory, &words, option,
+                     assignment_for(run->assignments, option->name, run->task)->text);
+    }
+    return words;
+}
+
+static void put_measure(node *result, const char *key, const space *within, objective kind,
+                        const task_run *run)
+{
+    const int slot = within->measures[kind];
+    if (slot < 0) {
+        put_known_real(result, key, 0);
+        return;
+    }
+    fwplan_quantity renamed = {0};
+    copy_sized(&renamed, sizeof renamed, within->task->quantities.items[slot]);
+    renamed.key = key;
+    renamed.basis = 0;
+    put_figure(result, &renamed,
+               (fwplan_value){run->figures[slot].state, .real = run->figures[slot].real});
+}
+
+/* Only the first result's warnings and assumptions stand in the report. */
+static fwplan_status put_result(inquiry *work, const space *within, const finding *found,
+                                bool is_first, node *result, fwplan_error *error)
+{
+    list assignments = {0};
+    task_run run = {0};
+    fwplan_status status = assignments_of(work, within, found, &assignments, error);
+    if (!status)
+        status = run_task(work, within->task, &assignments, &run, error);
+    if (!status) {
+        const list words = arguments_of(work, &run), warnings = work->warnings,
+                   assumptions = work->assumptions;
+        put_texts(result, "args", &words);
+        put_text(result, "device", run.device.device.id);
+        put_count(result, "gpus", found->site->gpus);
+        put_measure(result, "time", within, OBJECTIVE_TIME, &run);
+        put_measure(result, "cost", within, OBJECTIVE_COST, &run);
+        if (!is_first)
+            work->warnings = work->assumptions = (list){0};
+        report_task(work, &run, result);
+        if (is_first) {
+            describe_device(put_object(work->root, "device"), &run.device);
+            report_task_settings(work, &run);
+        } else {
+            work->warnings = warnings;
+            work->assumptions = assumptions;
+        }
+    }
+    run_release(&run);
+    return status;
+}
+
+static int compare_sites(const void *a, const void *b)
+{
+    const finding *x = &(*(const site *const *)a)->best, *y = &(*(const site *const *)b)->best;
+    return comes_before(y, x) - comes_before(x, y);
+}
+
+static fwplan_status put_best_of_sites(inquiry *work, const space *within, const list *sites,
+                                       size_t most, node *rows, fwplan_error *error)
+{
+    list ranked = {0};
+    list_add_all(work->memory, &ranked, sites);
+    if (ranked.count < 2)
+        return FWPLAN_OK;
+    qsort(ranked.items, ranked.count, sizeof *ranked.items, compare_sites);
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < fwplan_min(ranked.count, most); i++) {
+        const finding *best = &((const site *)ranked.items[i])->best;
+        if (best->site)
+            status = put_result(work, within, best, false, put_object(rows, NULL), error);
+    }
+    return status;
+}
+
+static node *put_counts(inquiry *work, const space *within, const tally *found)
+{
+    node *to = put_object(work->root, "search");
+    put_text(to, "task", within->task->name);
+    put_text(to, "objective", objective_names[within->objective]);
+    node *varied = put_list(to, "varied");
+    for (size_t i = 0; i < within->axis_count; i++)
+        put_text(varied, NULL,
+                 ((const fwplan_option *)within->task->options.items[within->axes[i]])->name);
+    put_count(to, "evaluated", found->evaluated);
+    put_count(to, "fitting", found->fitting);
+    put_count(to, "refused", found->refused);
+    put_count(to, "pruned", found->pruned);
+    return to;
+}
+
+fwplan_status report_search(inquiry *work, const space *within, const list *sites,
+                            const tally *found, fwplan_error *error)
+{
+    list tasks = {0};
+    list_add(work->memory, &tasks, within->task);
+    work->report->kind = REPORT_SEARCH;
+    put_list(work->root, "assumptions");
+    describe_model(work, put_object(work->root, "model"));
+    put_object(work->root, "device");
+    report_general_settings(work, &tasks, COMMAND_SEARCH);
+    node *to = put_counts(work, within, found), *results = put_list(to, "results");
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < found->count; i++)
+        status =
+            put_result(work, within, &found->best[i], i == 0, put_object(results, NULL), error);
+    if (!status)
+        status =
+            put_best_of_sites(work, within, sites, found->room, put_list(to, "hardware"), error);
+    if (status || found->count)
+        return status;
+
+    node *closest = put_object(to, "closest");
+    if ((status = put_result(work, within, &found->closest, true, closest, error)))
+        return status;
+    return fwplan_fail(
+        error, FWPLAN_NOTHING_FITS, "nothing fits: the closest plan is %s short",
+        in_bytes(work->memory, count_at(node_at(closest, within->task->name), "shortfall_bytes")));
+}

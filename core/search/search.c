@@ -1,0 +1,262 @@
+/* What is searched: the task, the options that vary, the devices and their numbers. */
+#include "search/search.h"
+
+#include "base/names.h"
+#include "base/text.h"
+
+#include <sched.h>
+#include <unistd.h>
+
+enum {
+    MOST_GPUS = 16384,
+    MOST_THREADS = 256,
+    GPUS_PAST_FEWEST =
+        8 /* without --max-gpus, counts go up to this many times the fewest that fit */
+};
+
+/* One device, with the estimators prepared for it. */
+typedef struct ground {
+    task_run run; /* first, so that a site finds its ground */
+    list assignments;
+    uint64_t next_gpus;
+    uint64_t most_gpus;
+} ground;
+
+typedef struct survey {
+    inquiry *work;
+    space space;
+    bool has_devices; /* --devices was given */
+    list grounds;
+    list sites;
+} survey;
+
+static fwplan_value setting(const inquiry *work, int option)
+{
+    return core_value(work->memory, work->job, option);
+}
+
+static fwplan_status choose_task(inquiry *work, const task **chosen, fwplan_error *error)
+{
+    list selected = {0};
+    bool wants_all;
+    fwplan_status status = select_tasks(work, &selected, &wants_all, error);
+    if (status || (status = refuse_unused(work, &selected, error)))
+        return status;
+    *chosen = selected.items[0];
+    if (selected.count == 1)
+        return FWPLAN_OK;
+    const list names = task_names(work->memory, &selected);
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "a search is for one task");
+    fwplan_hint(error, "give --task %s", in_words(work->memory, list_texts(&names), "or"));
+    return FWPLAN_BAD_INPUT;
+}
+
+static int slot_of_measure(const task *planned, uint32_t flags)
+{
+    for (size_t i = 0; i < planned->quantities.count; i++) {
+        const fwplan_quantity *quantity = planned->quantities.items[i];
+        if (quantity->flags & flags && quantity->type == FWPLAN_REAL)
+            return (int)i;
+    }
+    return -1;
+}
+
+static fwplan_status choose_objective(survey *plan, fwplan_error *error)
+{
+    space *within = &plan->space;
+    within->measures[OBJECTIVE_TIME] =
+        slot_of_measure(within->task, FWPLAN_QUANTITY_TIME | FWPLAN_QUANTITY_RATE);
+    within->measures[OBJECTIVE_COST] = slot_of_measure(within->task, FWPLAN_QUANTITY_COST);
+    const fwplan_value given = setting(plan->work, OPTION_OBJECTIVE);
+    within->objective = given.state         ? (objective)given.count
+                        : plan->has_devices ? OBJECTIVE_COST
+                                            : OBJECTIVE_TIME;
+    if (within->objective == OBJECTIVE_MEMORY || within->measures[within->objective] >= 0)
+        return FWPLAN_OK;
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "no estimator of %s gives a %s to rank by",
+                within->task->name, objective_names[within->objective]);
+    fwplan_hint(error, "give --objective memory");
+    return FWPLAN_BAD_INPUT;
+}
+
+static fwplan_status choose_axes(space *within, const fwplan_value *options, fwplan_error *error)
+{
+    for (size_t slot = HARDWARE_OPTIONS; slot < within->task->options.count; slot++) {
+        const fwplan_option *option = within->task->options.items[slot];
+        if (!(option->flags & FWPLAN_OPTION_SEARCHABLE) || options[slot].state == FWPLAN_GIVEN)
+            continue;
+        if (within->axis_count == MOST_AXES)
+            return fwplan_fail(error, FWPLAN_BAD_INPUT,
+                               "a search varies at most %d options; give --%s a value", MOST_AXES,
+                               option->name);
+        within->axes[within->axis_count++] = slot;
+    }
+    return FWPLAN_OK;
+}
+
+/* Those that the modelled frameworks run on, and whose figures for the objective are known. */
+static list rankable_devices(const survey *plan)
+{
+    const list *all = catalogue(&plan->work->devices);
+    const objective goal = plan->space.objective;
+    list ids = {0};
+    for (size_t i = 0; i < all->count; i++) {
+        const fwplan_device *device = &((const device_entry *)all->items[i])->device;
+        if (*device->backend && (goal == OBJECTIVE_MEMORY || fwplan_device_tflops(device) > 0) &&
+            (goal != OBJECTIVE_COST || device->usd_per_hour > 0))
+            list_add(plan->work->memory, &ids, device->id);
+    }
+    return ids;
+}
+
+/* `device` is null for the one that --device names. */
+static fwplan_status add_ground(survey *plan, const char *device, fwplan_error *error)
+{
+    inquiry *work = plan->work;
+    ground *added = LIST_NEW(work->memory, &plan->grounds, ground);
+    if (!added)
+        return out_of_memory(error);
+    list_add_all(work->memory, &added->assignments, &work->job->assignments);
+    const assignment named = {.name = "device", .text = device, .layer = LAYER_FLAG};
+    fwplan_status status;
+    if ((device &&
+         (status = assign(work->memory, work->session, named, &added->assignments, error))) ||
+        (status = run_prepare(work, plan->space.task, &added->assignments, &added->run, error)))
+        return status == FWPLAN_UNSUPPORTED ? FWPLAN_BAD_INPUT : status;
+    if (added->run.lacks_terms)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "nothing can be searched: %s",
+                           list_texts(&added->run.omissions)[0]);
+
+    const fwplan_value gpus = added->run.options[OPTION_GPUS],
+                       most = setting(work, OPTION_MAX_GPUS);
+    added->next_gpus = gpus.state ? gpus.count : 1;
+    added->most_gpus = gpus.state ? gpus.count : most.state ? most.count : MOST_GPUS;
+    if (gpus.state || plan->has_devices || most.state)
+        return FWPLAN_OK;
+    task_run usual;
+    status = run_task(work, plan->space.task, &added->assignments, &usual, error);
+    if (!status)
+        added->next_gpus = added->most_gpus = fwplan_max(usual.options[OPTION_GPUS].count, 1);
+    run_release(&usual);
+    return status;
+}
+
+static fwplan_status add_grounds(survey *plan, fwplan_error *error)
+{
+    inquiry *work = plan->work;
+    if (!plan->has_devices)
+        return add_ground(plan, NULL, error);
+    const assignment *listed = core_assignment(work->job, OPTION_DEVICES);
+    const assignment *single = core_assignment(work->job, OPTION_DEVICE);
+    const list names = same_name(listed->text, "all") ? rankable_devices(plan)
+                                                      : split(work->memory, listed->text, ",");
+    if (!names.count || (single && single->layer == LAYER_FLAG)) {
+        fwplan_refuse(error, "devices", names.count ? "does not go with --device" : "names none");
+        return blame(listed, error);
+    }
+    list ids = {0};
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < names.count; i++) {
+        const device_entry *entry;
+        if ((status = find_device(&work->devices, names.items[i], &entry, error)) && *error->option)
+            return blame(
+                &(assignment){.name = listed->name, .text = names.items[i], .entry = listed->entry},
+                error);
+        if (status || name_index(entry->device.id, list_texts(&ids)) >= 0)
+            continue;
+        list_add(work->memory, &ids, entry->device.id);
+        status = add_ground(plan, names.items[i], error);
+    }
+    return status;
+}
+
+/* The next number of each device that has one left to try. */
+static list next_sites(survey *plan)
+{
+    arena *memory = plan->work->memory;
+    list round = {0};
+    for (size_t i = 0; i < plan->grounds.count; i++) {
+        ground *each = plan->grounds.items[i];
+        site *added = each->next_gpus <= each->most_gpus ? LIST_NEW(memory, &round, site) : NULL;
+        if (!added)
+            continue;
+        *added = (site){plan->sites.count, &each->run, each->next_gpus, {0}};
+        list_add(memory, &plan->sites, added);
+        each->next_gpus *= 2;
+    }
+    return round;
+}
+
+static void bound_gpus(const list *round)
+{
+    for (size_t i = 0; i < round->count; i++) {
+        const site *each = round->items[i];
+        ground *owner = (ground *)each->run;
+        if (each->best.site)
+            owner->most_gpus = fwplan_min(owner->most_gpus, GPUS_PAST_FEWEST * each->gpus);
+    }
+}
+
+static size_t thread_count(const inquiry *work)
+{
+    long usable = sysconf(_SC_NPROCESSORS_ONLN);
+#ifdef CPU_COUNT
+    cpu_set_t allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        usable = CPU_COUNT(&allowed);
+#endif
+    const fwplan_value given = setting(work, OPTION_THREADS);
+    return given.state ? given.count : fwplan_min(usable > 1 ? (uint64_t)usable : 1, MOST_THREADS);
+}
+
+/* The plan that the user's own settings give says why none is sound, if anything does. */
+static fwplan_status refuse_space(survey *plan, fwplan_error *error)
+{
+    const ground *first = plan->grounds.items[0];
+    task_run usual;
+    const fwplan_status status =
+        run_task(plan->work, plan->space.task, &first->assignments, &usual, error);
+    run_release(&usual);
+    if (status)
+        return status;
+    fwplan_fail(error, FWPLAN_BAD_INPUT,
+                "none of the settings that a search tries goes with those given");
+    fwplan_hint(error, "give --gpus, or leave more options open");
+    return FWPLAN_BAD_INPUT;
+}
+
+static fwplan_status run_search(survey *plan, fwplan_error *error)
+{
+    inquiry *work = plan->work;
+    const size_t top = setting(work, OPTION_TOP).count;
+    tally found = {.best = ARENA_NEW(work->memory, finding, top), .room = top};
+    crew *threads = new_crew(work, &plan->space, thread_count(work), top);
+    if (!threads)
+        return out_of_memory(error);
+    for (list round = next_sites(plan); round.count; round = next_sites(plan)) {
+        if (search_sites(threads, &round, error))
+            return FWPLAN_FAILED;
+        if (!setting(work, OPTION_MAX_GPUS).state)
+            bound_gpus(&round);
+    }
+    gather_tallies(threads, &found);
+    return found.evaluated ? report_search(work, &plan->space, &plan->sites, &found, error)
+                           : refuse_space(plan, error);
+}
+
+fwplan_status answer_search(inquiry *work, fwplan_error *error)
+{
+    survey plan = {work, .space = {.is_exhaustive = setting(work, OPTION_EXHAUSTIVE).count},
+                   .has_devices = setting(work, OPTION_DEVICES).state};
+    warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
+    fwplan_status status;
+    if (!(status = choose_task(work, &plan.space.task, error)) &&
+        !(status = choose_objective(&plan, error)) && !(status = load_model(work, error)) &&
+        !(status = add_grounds(&plan, error)) &&
+        !(status = choose_axes(&plan.space, ((const ground *)plan.grounds.items[0])->run.options,
+                               error)))
+        status = run_search(&plan, error);
+    for (size_t i = 0; i < plan.grounds.count; i++)
+        run_release(&((ground *)plan.grounds.items[i])->run);
+    return status;
+}

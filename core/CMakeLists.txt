@@ -8,8 +8,8 @@ add_library(fwplan_core STATIC
     device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
     model/assemble.c model/config_reader.c model/evaluate.c model/exemptions.c model/family.c
-    model/fields.c model/find.c model/keys.c
-    model/parse.c model/preset.c model/remote.c model/size_in_name.c
+    model/fields.c model/keys.c
+    model/parse.c model/preset.c model/size_in_name.c
     model/stack.c model/storage.c model/typical.c model/weight_rules.c
     plan/advice.c plan/clashes.c plan/compose.c plan/core_options.c plan/describe.c
     plan/devices.c plan/emit.c plan/hardware.c plan/help.c plan/inquiry.c plan/instance.c plan/job.c

@@ -25,6 +25,26 @@ bool same_name(const char *a, const char *b)
     return !*a && !*b;
 }
 
+/* Multiplies by 2^64 over the golden ratio; the shift brings the high bits down. */
+static uint64_t mix(uint64_t hash, uint64_t word)
+{
+    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
+    return hash ^ hash >> 32;
+}
+
+uint64_t hash_of_name(const char *name)
+{
+    uint64_t hash = 1, word;
+    size_t left = strlen(name);
+    for (; left >= sizeof word; left -= sizeof word, name += sizeof word) {
+        memcpy(&word, name, sizeof word);
+        hash = mix(hash, word);
+    }
+    for (word = 0; left; left--)
+        word = word << 8 | (unsigned char)*name++;
+    return mix(mix(hash, word), 0);
+}
+
 size_t count_names(const char *const *names)
 {
     size_t count = 0;

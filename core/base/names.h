@@ -4,8 +4,13 @@
 
 #include "base/arena.h"
 
+#include <stdint.h>
+
 /* Equal but for case, and for '_' against '-'. */
 bool same_name(const char *a, const char *b);
+
+/* Of its exact bytes. */
+uint64_t hash_of_name(const char *name);
 
 /* Of an array that ends in a null, or is null itself. */
 size_t count_names(const char *const *names);

@@ -12,6 +12,9 @@ typedef struct search {
     const char *base;
 } search;
 
+/* find.c. An error may blame "params", "active-params" or "set". */
+fwplan_status find_model(const model_request *request, fwplan_model *model, fwplan_error *error);
+
 /* local.c */
 bool is_weights_name(const char *name);
 fwplan_status model_from_path(search *work, fwplan_error *error);
@@ -25,7 +28,7 @@ typedef struct hub_name {
 
 hub_name parse_hub_name(arena *memory, const char *text);
 
-/* hub_cache.c and model/remote.c. FWPLAN_NOT_FOUND if the model is not there. */
+/* hub_cache.c and remote.c. FWPLAN_NOT_FOUND if the model is not there. */
 fwplan_status model_from_hub_cache(search *work, const hub_name *name, fwplan_error *error);
 fwplan_status model_from_sources(search *work, fwplan_error *error);
 

@@ -54,7 +54,7 @@ fwplan_status model_from_hub_cache(search *work, const hub_name *name, fwplan_er
     if (!snapshot)
         return FWPLAN_NOT_FOUND;
     model_files files = {.memory = memory, .root = snapshot};
-    *work->model = (fwplan_model){.name = name->id, .source = "cache"};
+    *work->model = (fwplan_model){.name = name->id, .source = "cache", .location = name->id};
     if (!name->file || strcmp(name->file, "config.json") == 0)
         return model_from_folder(work, &files, error);
     const char *path = file_label(&files, name->file);

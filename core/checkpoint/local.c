@@ -64,6 +64,7 @@ fwplan_status model_from_path(search *work, fwplan_error *error)
     arena *memory = work->request->memory;
     const char *path = expand_home(memory, work->request->name), *file = base_name(path);
     fwplan_status status;
+    work->model->location = path;
     if (is_directory(path)) {
         work->model->name = name_of_folder(memory, path);
         status = model_from_folder(work, &(model_files){.memory = memory, .root = path}, error);
@@ -71,6 +72,9 @@ fwplan_status model_from_path(search *work, fwplan_error *error)
     }
     const model_files files = {.memory = memory, .root = parent_directory(memory, path)};
     work->model->name = name_of_file(memory, path);
+    if (!ends_with_any_case(file, ".gguf"))
+        work->model->location =
+            is_weights_name(file) || same_name(file, "config.json") ? files.root : NULL;
     if (is_weights_name(file) || starts_like_weights(&files, file) ||
         (same_name(file, "adapter_config.json") && path_exists(path)))
         return model_from_file(work, &files, file, error);

@@ -7,26 +7,6 @@ struct name_slot {
     uint32_t item; /* counted from 1; 0 in a free slot */
 };
 
-/* Multiplies by 2^64 over the golden ratio; the shift brings the high bits down. */
-static uint64_t mix(uint64_t hash, uint64_t word)
-{
-    hash = (hash ^ word) * UINT64_C(0x9e3779b97f4a7c15);
-    return hash ^ hash >> 32;
-}
-
-uint64_t hash_of_name(const char *name)
-{
-    uint64_t hash = 1, word;
-    size_t left = strlen(name);
-    for (; left >= sizeof word; left -= sizeof word, name += sizeof word) {
-        memcpy(&word, name, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; left; left--)
-        word = word << 8 | (unsigned char)*name++;
-    return mix(mix(hash, word), 0);
-}
-
 void *find_named(const name_table *table, const char *name)
 {
     if (!table->slot_count)

@@ -2,17 +2,13 @@
 #ifndef CORE_CHECKPOINT_NAME_TABLE_H
 #define CORE_CHECKPOINT_NAME_TABLE_H
 
-#include "base/arena.h"
-
-#include <stdint.h>
+#include "base/names.h"
 
 typedef struct name_table {
     list items; /* in the order that they were added */
     struct name_slot *slots;
     size_t slot_count;
 } name_table;
-
-uint64_t hash_of_name(const char *name);
 
 /* Null if it is not there. */
 void *find_named(const name_table *table, const char *name);

@@ -1,5 +1,7 @@
 #include "model/assemble.h"
 
+#include "base/names.h"
+
 #include <string.h>
 
 #define MOST_PARAMETERS UINT64_C(1000000000000000)
@@ -7,6 +9,7 @@
 typedef struct built_group {
     fwplan_group group; /* first, so that a list of these is a list of groups */
     model_layer like;
+    uint64_t digest;
 } built_group;
 
 fwplan_weight *add_weight(arena *memory, list *to, fwplan_weight weight)
@@ -54,19 +57,35 @@ static bool same_layer(const model_layer *a, const model_layer *b)
            same_weights(&a->weights, &b->weights);
 }
 
+/* Spares comparing each weight with those of thousands of groups that are nearly alike. */
+static uint64_t digest_of(const list *weights)
+{
+    uint64_t digest = 0;
+    for (size_t i = 0; i < weights->count; i++) {
+        const fwplan_weight *each = weights->items[i];
+        const uint64_t numbers[] = {hash_of_name(each->module), hash_of_name(each->stored_type),
+                                    each->rows, each->columns, each->copies};
+        for (size_t n = 0; n < COUNT_OF(numbers); n++)
+            digest = 1000003 * digest + numbers[n];
+    }
+    return digest;
+}
+
 static built_group *group_for(arena *memory, model_layer sized, list *groups)
 {
     sized.mixer.size = sized.cross_attention.size = FWPLAN_MIXER_SIZE;
     sized.feed_forward.size = FWPLAN_FEED_FORWARD_SIZE;
+    const uint64_t digest = digest_of(&sized.weights);
     for (size_t i = 0; i < groups->count; i++) {
         built_group *built = groups->items[i];
-        if (same_layer(&built->like, &sized))
+        if (built->digest == digest && same_layer(&built->like, &sized))
             return built;
     }
     built_group *built = LIST_NEW(memory, groups, built_group);
     if (!built)
         return NULL;
     built->like = sized;
+    built->digest = digest;
     built->group = (fwplan_group){
         .size = FWPLAN_GROUP_SIZE,
         .stack = sized.stack,

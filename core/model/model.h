@@ -1,4 +1,4 @@
-/* From what the user calls a model to the one description of it. */
+/* From a config, a preset or a size to the one description of a model. */
 #ifndef CORE_MODEL_MODEL_H
 #define CORE_MODEL_MODEL_H
 
@@ -18,9 +18,6 @@ typedef struct model_request {
     list *warnings;
     list *assumptions;
 } model_request;
-
-/* find.c. An error may blame "params", "active-params" or "set". */
-fwplan_status find_model(const model_request *request, fwplan_model *model, fwplan_error *error);
 
 /* config_reader.c. Both need the model's name to be set. `origin` names the config in messages.
  * The first changes `json`. */
@@ -51,10 +48,6 @@ fwplan_status model_from_preset(const model_request *request, const preset *from
 fwplan_status find_preset(const model_request *request, preset *found, fwplan_error *error);
 fwplan_status find_preset_by_hub_id(const model_request *request, preset *found,
                                     fwplan_error *error);
-
-/* remote.c. FWPLAN_NOT_FOUND if no source plugin has the model. */
-fwplan_status model_from_source(const model_request *request, fwplan_model *model,
-                                fwplan_error *error);
 
 /* size_in_name.c */
 typedef struct stated_size {

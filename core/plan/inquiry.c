@@ -1,7 +1,7 @@
 #include "plan/inquiry.h"
 
 #include "base/text.h"
-#include "model/model.h"
+#include "checkpoint/checkpoint.h"
 
 #include <stdlib.h>
 

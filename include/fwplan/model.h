@@ -143,10 +143,10 @@ typedef struct fwplan_model {
     uint32_t size;
     uint32_t flags; /* fwplan_model_flags */
     const char *name;
-    const char *architecture;   /* for people, not for formulas; or null */
-    const char *source;         /* "preset", "config", "name", "size", or a source plugin's name */
-    const char *stored_type;    /* of the layers' matrices */
-    uint64_t parameters;        /* tied weights once */
+    const char *architecture; /* for people, not for formulas; or null */
+    const char *source;       /* "preset", "config", "gguf" and so on, or a source plugin's name */
+    const char *stored_type;  /* of the layers' matrices */
+    uint64_t parameters;      /* tied weights once */
     uint64_t active_parameters; /* less the routed experts that a token skips */
     uint64_t checkpoint_bytes;  /* tensor data in the files that were read; 0 if none were */
     uint64_t layers;            /* of the main stack */

@@ -1,8 +1,8 @@
 #include "writers.h"
 
 #include "base/text.h"
+#include "checkpoint/checkpoint.h"
 #include "checkpoint/gguf.h"
-#include "model/model.h"
 
 #include <ctype.h>
 #include <inttypes.h>

@@ -1,11 +1,10 @@
 /* Decides what MODEL is: a path, a preset, something in a cache or a source, or just a name. */
-#include "model/model.h"
+#include "checkpoint/checkpoint.h"
 
 #include "base/file.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/text.h"
-#include "checkpoint/checkpoint.h"
 
 #include <inttypes.h>
 #include <string.h>
@@ -47,7 +46,10 @@ static fwplan_status preset_of_hub_id(const search *work, const hub_name *on_hub
                  arena_printf(request.memory,
                               "The revision %s of %s is not at hand, so the preset %s stands in.",
                               excerpt(request.memory, on_hub->revision), on_hub->id, found.name));
-    return model_from_preset(&request, &found, work->model, error);
+    const fwplan_status read = model_from_preset(&request, &found, work->model, error);
+    if (strchr(request.name, '/'))
+        work->model->location = request.name;
+    return read;
 }
 
 /* FWPLAN_NOT_FOUND if nothing is known of the model but its name. */

@@ -12,7 +12,7 @@ static fwplan_status read_opened(search *work, const plugin *source, void *opene
     else if (spelt.id)
         name = spelt.id;
     const model_files files = {memory, name, &source->source, opened};
-    *work->model = (fwplan_model){.name = name, .source = source->file->name};
+    *work->model = (fwplan_model){.name = name, .source = source->file->name, .location = spelt.id};
     const fwplan_status status = model_from_folder(work, &files, error);
     return status == FWPLAN_NOT_FOUND ? FWPLAN_BAD_INPUT : status;
 }

@@ -5,6 +5,7 @@ project(fwplan VERSION 0.1.0 LANGUAGES C
 option(BUILD_TESTING "Build the tests, where cmocka is found" ON)
 option(FWPLAN_WERROR "Treat warnings as errors" OFF)
 option(FWPLAN_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(FWPLAN_FUZZ "Link the libFuzzer harnesses; needs clang and FWPLAN_SANITIZE" OFF)
 set(FWPLAN_SYSTEM_DIR "/etc/fwplan" CACHE PATH "Directory of the system's fwplan.ini")
 if(NOT CMAKE_BUILD_TYPE)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "Build type" FORCE)

@@ -69,8 +69,6 @@ add_device(opencl HEADER CL/cl_ext.h OPENCL_INCLUDE_DIR SOURCES devices.c opencl
 add_device(level_zero HEADER level_zero/zes_api.h LEVEL_ZERO_INCLUDE_DIR
            SOURCES devices.c level_zero.c)
 
-add_subdirectory(hub)
-
 if(APPLE)
     enable_language(OBJC)
     add_device(metal SOURCES metal.c bridge.m)
@@ -92,3 +90,5 @@ else()
         target_compile_definitions(device-ascend PRIVATE HAVE_ACL_HEADER)
     endif()
 endif()
+
+add_subdirectory(hub)

@@ -3,8 +3,3 @@ target_link_libraries(test_writers PUBLIC test_support fwplan_core)
 foreach(name safetensors gguf bad_files places)
     add_suite(${name} test_writers)
 endforeach()
-
-option(FWPLAN_FUZZ "Build the libFuzzer harnesses, as the target fuzzers" OFF)
-if(FWPLAN_FUZZ)
-    add_subdirectory(../fuzz ../fuzz)
-endif()

@@ -97,8 +97,13 @@ uint64_t layer_cache_bytes(const fwplan_mixer *mixer, kv_dtype dtype, uint64_t t
     return fwplan_whole((double)numbers * cache_bits(dtype) / BITS_PER_BYTE);
 }
 
-/* llama.cpp keeps a recurrent state in fp32. */
+/* A state is a matrix for each head, and the last inputs of a convolution. llama.cpp keeps both in
+ * fp32. SGLang keeps the matrices so, and vLLM does where the config asks, as most now do. */
 uint64_t layer_state_bytes(const fwplan_mixer *mixer, engine runner, uint64_t tp)
 {
-    return fwplan_mul(fwplan_div_up(mixer->state_values, tp), runner == ENGINE_LLAMA_CPP ? 4 : 2);
+    uint64_t in_fp32 = runner == ENGINE_PLAIN ? 0 : mixer->state_values;
+    if (runner != ENGINE_LLAMA_CPP)
+        in_fp32 = fwplan_min(
+            in_fp32, fwplan_mul(mixer->heads, fwplan_mul(mixer->head_size, mixer->value_size)));
+    return fwplan_mul(2, fwplan_div_up(fwplan_add(mixer->state_values, in_fp32), tp));
 }

@@ -13,9 +13,9 @@ enum {
 static void offer_less_work(const deployment *served, fwplan_advisor *advisor)
 {
     flag_line fewer = {0}, shorter = {0};
-    const uint64_t sequences = most_sequences(served);
-    const uint64_t context =
-        longest_context(served) / SHORTEST_USEFUL_CONTEXT * SHORTEST_USEFUL_CONTEXT;
+    const limits most = limits_of(served);
+    const uint64_t sequences = most.sequences;
+    const uint64_t context = most.context_each / SHORTEST_USEFUL_CONTEXT * SHORTEST_USEFUL_CONTEXT;
     add_count_flag(&fewer, "concurrency", sequences);
     add_count_flag(&shorter, "context", context);
     if (sequences)
@@ -28,6 +28,8 @@ static void offer_more_gpus(const deployment *served, fwplan_value *const *optio
                             fwplan_advisor *advisor)
 {
     deployment larger = *served;
+    if (options[MEMORY_UTILIZATION]->state != FWPLAN_GIVEN)
+        larger.utilization = 0;
     for (larger.gpus = 2; larger.gpus <= MOST_GPUS; larger.gpus *= 2) {
         larger.tp = larger.pp = 0;
         if (larger.gpus < served->gpus || !choose_parallelism(&larger))
@@ -46,17 +48,30 @@ static void offer_more_gpus(const deployment *served, fwplan_value *const *optio
     }
 }
 
+static void offer_smaller_types(const deployment *served, fwplan_advisor *advisor)
+{
+    const bool is_gguf = served->engine == ENGINE_LLAMA_CPP || is_gguf_mix(served->weights_dtype);
+    const char *eight_bits =
+        served->device->dtypes & FWPLAN_FP8 ? "--weights-dtype fp8" : "--weights-dtype int8";
+    const double bits = matrix_bits(served), cached_bits = cache_bits(served->kv_dtype);
+    const double safe = safe_utilization(served);
+    char higher[48] = "--memory-utilization 1";
+    if (safe < 1)
+        snprintf(higher, sizeof higher, "--memory-utilization 0.%02" PRIu64,
+                 fwplan_whole(100 * safe));
+    const remedy remedies[] = {
+        {served->utilization < safe, higher, "the memory that was held back"},
+        {cached_bits > 9, served->engine == ENGINE_LLAMA_CPP ? "--kv-dtype q8_0" : "--kv-dtype fp8",
+         "a little accuracy"},
+        {bits > 9, is_gguf ? "--weights-dtype q8_0" : eight_bits, "a little accuracy"},
+        {bits > 5, is_gguf ? "--weights-dtype q4_k_m" : "--weights-dtype int4", "some accuracy"}};
+    offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
+}
+
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor)
 {
     const deployment served = deployment_of(prepared, frame->options);
-    const bool has_fp8 = served.where->device->dtypes & FWPLAN_FP8;
-    const double bits = matrix_bits(&served);
-    const remedy remedies[] = {
-        {served.utilization < 1, "--memory-utilization 1", "the memory that was held back"},
-        {served.kv_dtype < KV_FP8, "--kv-dtype fp8", "a little accuracy"},
-        {bits > 9, has_fp8 ? "--weights-dtype fp8" : "--weights-dtype int8", "a little accuracy"},
-        {bits > 5, "--weights-dtype int4", "some accuracy"}};
-    offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
+    offer_smaller_types(&served, advisor);
     offer_less_work(&served, advisor);
     offer_more_gpus(&served, frame->options, advisor);
 }

@@ -7,12 +7,22 @@
 #include <inttypes.h>
 
 enum {
-    USUAL_CONTEXT = 8192
+    USUAL_CONTEXT = 8192,
+    CACHE_BLOCK = 32 /* numbers that share a scale in llama.cpp's types */
 };
 
-deployment deployment_of(const scene *where, fwplan_value *const *options)
+deployment deployment_of(const service *of, fwplan_value *const *options)
 {
-    return (deployment){.where = where,
+    static const accounting *const accountings[] = {[ENGINE_PLAIN] = &plain_accounting,
+                                                    [ENGINE_VLLM] = &vllm_accounting,
+                                                    [ENGINE_SGLANG] = &sglang_accounting,
+                                                    [ENGINE_LLAMA_CPP] = &llama_cpp_accounting};
+    const fwplan_value *utilization = options[MEMORY_UTILIZATION];
+    return (deployment){.of = of,
+                        .model = of->where.model,
+                        .device = of->where.device,
+                        .rules = accountings[options[ENGINE]->count],
+                        .engine = (engine)options[ENGINE]->count,
                         .gpus = count_or(options[GPUS], 0),
                         .tp = count_or(options[TP], 0),
                         .pp = count_or(options[PP], 0),
@@ -20,12 +30,12 @@ deployment deployment_of(const scene *where, fwplan_value *const *options)
                         .concurrency = count_or(options[CONCURRENCY], 1),
                         .kv_dtype = (kv_dtype)options[KV_DTYPE]->count,
                         .weights_dtype = (weights_dtype)options[WEIGHTS_DTYPE]->count,
-                        .utilization = options[MEMORY_UTILIZATION]->real};
+                        .utilization = utilization->state ? utilization->real : 0};
 }
 
-fwplan_status check_deployment(const deployment *served, fwplan_error *error)
+static fwplan_status check_layout(const deployment *served, fwplan_error *error)
 {
-    const fwplan_model *model = served->where->model;
+    const fwplan_model *model = served->model;
     if (served->pp > model->layers)
         return fwplan_refuse(error, "pp", "is more than the model's %" PRIu64 " layers",
                              model->layers);
@@ -39,52 +49,149 @@ fwplan_status check_deployment(const deployment *served, fwplan_error *error)
     return check_heads(model, served->tp, error);
 }
 
-/* As much TP as a node and the heads allow; then as little PP as fits. */
+static fwplan_status check_cache_blocks(const deployment *served, fwplan_error *error)
+{
+    for (size_t k = 0; served->kv_dtype >= KV_Q8_0 && k < served->of->kind_count; k++) {
+        const fwplan_mixer *mixer = served->of->kinds[k].mixer;
+        if (mixer->kind == FWPLAN_MIXER_ATTENTION &&
+            (mixer->head_size % CACHE_BLOCK || mixer->value_size % CACHE_BLOCK)) {
+            fwplan_refuse(error, "kv-dtype",
+                          "needs heads in whole blocks of %d, not of size %" PRIu64, CACHE_BLOCK,
+                          mixer->head_size);
+            fwplan_hint(error, "use fp16");
+            return FWPLAN_BAD_INPUT;
+        }
+    }
+    return FWPLAN_OK;
+}
+
+static fwplan_status check_types(const deployment *served, fwplan_error *error)
+{
+    const bool is_llama_cpp = served->engine == ENGINE_LLAMA_CPP;
+    const weights_dtype weights = served->weights_dtype;
+    if (!(served->rules->kv_dtypes >> served->kv_dtype & 1)) {
+        fwplan_refuse(error, "kv-dtype", "is no cache type of %s", served->rules->title);
+        fwplan_hint(error, "use %s", is_llama_cpp ? "fp16, q8_0 or q4_0" : "bf16, fp16 or fp8");
+        return FWPLAN_BAD_INPUT;
+    }
+    if (is_llama_cpp && weights >= WEIGHTS_FP8 && weights <= WEIGHTS_GPTQ) {
+        fwplan_refuse(error, "weights-dtype", "is no type of a GGUF file");
+        fwplan_hint(error, "use a mix such as %s", weights <= WEIGHTS_INT8 ? "q8_0" : "q4_k_m");
+        return FWPLAN_BAD_INPUT;
+    }
+    return check_cache_blocks(served, error);
+}
+
+fwplan_status check_deployment(const deployment *served, fwplan_error *error)
+{
+    const fwplan_status status = check_types(served, error);
+    return status ? status : check_layout(served, error);
+}
+
+/* llama.cpp deals layers out to all its GPUs. The others take as much TP as a node and the heads
+ * allow. */
+static void choose_first_layout(deployment *served)
+{
+    if (served->engine == ENGINE_LLAMA_CPP && !served->tp) {
+        served->tp = 1;
+        if (!served->pp) {
+            served->pp = fwplan_min(fwplan_min(served->gpus, served->device->devices_per_node),
+                                    served->model->layers);
+            while (served->pp > 1 && served->gpus % served->pp)
+                served->pp--;
+        }
+    }
+    served->pp = fwplan_max(served->pp, 1);
+    if (served->tp)
+        return;
+    const uint64_t heads = fewest_heads(served->model);
+    served->tp = fwplan_min(served->gpus, served->device->devices_per_node);
+    while (served->tp > 1 && (heads % served->tp || check_layout(served, NULL)))
+        served->tp--;
+}
+
+/* From there, as little PP as fits. */
 bool choose_parallelism(deployment *served)
 {
     const bool may_pipeline = !served->pp;
-    const uint64_t heads = fewest_heads(served->where->model);
-    served->pp = fwplan_max(served->pp, 1);
-    if (!served->tp) {
-        served->tp = fwplan_min(served->gpus, served->where->device->devices_per_node);
-        while (served->tp > 1 && (heads % served->tp || check_deployment(served, NULL)))
-            served->tp--;
-    }
-    if (check_deployment(served, NULL))
+    choose_first_layout(served);
+    if (check_layout(served, NULL))
         return false;
     deployment deeper = *served;
+    const uint64_t deepest = fwplan_min(served->model->layers, served->gpus / served->tp);
     while (!fits(served)) {
         do
             deeper.pp++;
-        while (deeper.pp <= served->where->model->layers && check_deployment(&deeper, NULL));
-        if (!may_pipeline || check_deployment(&deeper, NULL))
+        while (deeper.pp <= deepest && check_layout(&deeper, NULL));
+        if (!may_pipeline || deeper.pp > deepest)
             return false;
         *served = deeper;
     }
     return true;
 }
 
-static kv_dtype kv_dtype_of(const fwplan_device *device)
+static kv_dtype usual_kv_dtype(const deployment *served)
 {
-    if (device->compute_dtype == FWPLAN_FP32)
+    const uint32_t compute = served->device->compute_dtype;
+    if (served->engine == ENGINE_LLAMA_CPP)
+        return KV_FP16;
+    if (served->engine == ENGINE_PLAIN ? compute == FWPLAN_FP32
+                                       : served->weights_dtype == WEIGHTS_FP32)
         return KV_FP32;
-    return device->compute_dtype == FWPLAN_FP16 ? KV_FP16 : KV_BF16;
+    const bool follows_weights =
+        served->engine != ENGINE_PLAIN && served->weights_dtype == WEIGHTS_FP16;
+    return compute == FWPLAN_FP16 || follows_weights ? KV_FP16 : KV_BF16;
+}
+
+static uint64_t usual_context(const fwplan_model *model, fwplan_value *const *options)
+{
+    const fwplan_value *input = options[INPUT_TOKENS], *output = options[OUTPUT_TOKENS];
+    if (input->state == FWPLAN_GIVEN && output->state == FWPLAN_GIVEN)
+        return fwplan_min(fwplan_add(input->count, output->count), (uint64_t)LONGEST_SEQUENCE);
+    return length_within_limit(model, USUAL_CONTEXT);
 }
 
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
-    const scene *where = prepared;
     fwplan_value *const *options = frame->options;
-    settle_count(options[CONTEXT], length_within_limit(where->model, USUAL_CONTEXT));
-    settle_count(options[KV_DTYPE], kv_dtype_of(where->device));
+    deployment served = deployment_of(prepared, options);
+    settle_count(options[CONTEXT], usual_context(served.model, options));
+    settle_count(options[KV_DTYPE], usual_kv_dtype(&served));
     settle_count(options[GPUS], count_or(options[TP], 1) * count_or(options[PP], 1));
-    deployment served = deployment_of(where, options);
-    choose_parallelism(&served);
+    served = deployment_of(prepared, options);
+    if (!served.tp || !served.pp)
+        choose_parallelism(&served);
     const fwplan_status status = check_deployment(&served, error);
     if (status)
         return status;
     settle_count(options[TP], served.tp);
     settle_count(options[PP], served.pp);
-    settle_count(options[CONCURRENCY], fwplan_max(most_sequences(&served), 1));
+    if (!options[MEMORY_UTILIZATION]->state)
+        *options[MEMORY_UTILIZATION] = fwplan_real(utilization_of(&served));
+    if (!options[CONCURRENCY]->state) {
+        const uint64_t usual =
+            fwplan_mul(served.rules->usual_sequences(&served), copies_of(&served));
+        settle_count(options[CONCURRENCY],
+                     fwplan_max(fwplan_min(most_sequences(&served), usual), 1));
+    }
     return FWPLAN_OK;
+}
+
+/* Of types that take the same memory, a search needs only one. */
+bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
+                fwplan_candidates *values)
+{
+    const deployment served = deployment_of(prepared, frame->options);
+    const bool is_llama_cpp = served.engine == ENGINE_LLAMA_CPP;
+    const weights_dtype eight_bits =
+        served.device->dtypes & FWPLAN_FP8 ? WEIGHTS_FP8 : WEIGHTS_INT8;
+    if (option == KV_DTYPE) {
+        fwplan_candidate(values, fwplan_count(usual_kv_dtype(&served)));
+        fwplan_candidate(values, fwplan_count(is_llama_cpp ? KV_Q8_0 : KV_FP8));
+    } else if (option == WEIGHTS_DTYPE) {
+        fwplan_candidate(values, fwplan_count(WEIGHTS_STORED));
+        fwplan_candidate(values, fwplan_count(is_llama_cpp ? WEIGHTS_Q8_0 : eight_bits));
+        fwplan_candidate(values, fwplan_count(is_llama_cpp ? WEIGHTS_Q4_K_M : WEIGHTS_INT4));
+    }
+    return values->count > 0;
 }

@@ -1,9 +1,10 @@
-/* The memory of serving: weights, and a cache for each sequence. */
+/* The memory of serving: weights, and a cache for each sequence, as an engine accounts for them. */
 #ifndef ESTIMATORS_KV_CACHE_H
 #define ESTIMATORS_KV_CACHE_H
 
 #include "common/options.h"
 #include "common/runtime.h"
+#include "common/serving.h"
 
 enum {
     GPUS,
@@ -14,36 +15,58 @@ enum {
     KV_DTYPE,
     WEIGHTS_DTYPE,
     ENGINE,
-    MEMORY_UTILIZATION
+    MEMORY_UTILIZATION,
+    INPUT_TOKENS,
+    OUTPUT_TOKENS
 };
-
-typedef enum kv_dtype {
-    KV_BF16,
-    KV_FP16,
-    KV_FP32,
-    KV_FP8,
-    KV_INT8
-} kv_dtype;
-
-typedef enum weights_dtype {
-    WEIGHTS_STORED,
-    WEIGHTS_FP32,
-    WEIGHTS_BF16,
-    WEIGHTS_FP16,
-    WEIGHTS_FP8,
-    WEIGHTS_INT8,
-    WEIGHTS_INT4,
-    WEIGHTS_AWQ,
-    WEIGHTS_GPTQ,
-    WEIGHTS_MXFP4,
-    WEIGHTS_NVFP4
-} weights_dtype;
 
 #define MOST_CONCURRENCY 0x1p30
 
+enum {
+    MOST_KINDS = 64,
+    ACTIVATION_BYTES = 2,
+    FP32_BYTES = 4
+};
+
+/* Layers whose cache or state is alike. A layer with cross-attention is of two kinds. */
+typedef struct cache_kind {
+    const fwplan_mixer *mixer;
+    bool is_cross;
+    uint64_t layers;
+} cache_kind;
+
+/* From constants/engines.ini, in bytes on each GPU. */
+typedef struct engine_costs {
+    double driver; /* of the device's memory, what no process sees */
+    double context;
+    double graphs;
+    double vllm_libraries;
+    double vllm_collectives; /* under TP */
+    double sglang_collectives;
+} engine_costs;
+
+/* What `prepare` keeps. */
+typedef struct service {
+    scene where;
+    engine_costs costs;
+    const fwplan_group *tower; /* the largest, or null */
+    bool mixes_windows;        /* some layers attend to a window, and some to everything */
+    bool has_state;
+    bool has_experts;
+    uint64_t rotary_values; /* in the table of sines and cosines for every position */
+    size_t kind_count;
+    cache_kind kinds[MOST_KINDS];
+} service;
+
+typedef struct accounting accounting;
+
 /* The options, as plain values. GPUs beyond TP x PP hold further copies of the model. */
 typedef struct deployment {
-    const scene *where;
+    const service *of;
+    const fwplan_model *model;
+    const fwplan_device *device;
+    const accounting *rules;
+    engine engine;
     uint64_t gpus;
     uint64_t tp;
     uint64_t pp;
@@ -51,41 +74,136 @@ typedef struct deployment {
     uint64_t concurrency;
     kv_dtype kv_dtype;
     weights_dtype weights_dtype;
-    double utilization;
+    double utilization; /* 0 for the engine's default */
 } deployment;
 
-/* In bytes. */
-typedef struct footprint {
-    uint64_t weights; /* these five are on the fullest GPU */
+/* One GPU of a pipeline stage. */
+typedef struct stage {
+    bool is_first;
+    bool is_last;
+    uint64_t weights;      /* bytes on the GPU */
+    uint64_t copy_weights; /* bytes that it adds to a copy of the model, on the host too */
+    uint64_t widest;       /* numbers that a token has in one matrix's output, before TP */
+    double block_values;   /* that a token has inside the widest dense block */
+    double expert_values;  /* that a token has in the two buffers of its experts */
+    uint64_t layers[MOST_KINDS];
+} stage;
+
+/* In bytes on one GPU. */
+typedef struct pool {
     uint64_t cache;
+    uint64_t state;
+    uint64_t size; /* what the engine must set aside to hold those two */
+} pool;
+
+typedef struct reserves {
     uint64_t workspace;
     uint64_t runtime;
     uint64_t held_back;
+    uint64_t held_back_in_use; /* what the engine will itself take of that */
+} reserves;
+
+/* An engine's way with memory. Nothing may fall as the context or `sequences` grows. */
+struct accounting {
+    const char *title;      /* with the version whose source was read */
+    const char *assumption; /* a sentence for the report */
+    uint32_t kv_dtypes;     /* a bit for each that it has */
+    bool is_measured;       /* its capacity has been compared with start-up logs */
+    double (*utilization)(const deployment *served);
+    uint64_t (*usual_sequences)(const deployment *served); /* that a copy runs unless told */
+    uint64_t (*first_layer)(uint64_t layers, uint64_t stages, uint64_t index);
+    reserves (*reserves)(const deployment *served, const stage *held, uint64_t sequences);
+    pool (*pool)(const deployment *served, const stage *held); /* for one sequence */
+
+    /* The tokens that `room` bytes hold; FWPLAN_OVERFLOW for a stage that caches none. */
+    uint64_t (*capacity)(const deployment *served, const stage *held, uint64_t room);
+};
+
+extern const accounting plain_accounting, vllm_accounting, sglang_accounting, llama_cpp_accounting;
+
+typedef struct footprint {
+    uint64_t weights; /* these four are on the fullest GPU */
+    uint64_t pool;
+    reserves reserved;
     uint64_t required;
     uint64_t all_weights; /* these three are over the GPUs of one copy */
     uint64_t sequence_cache;
     uint64_t sequence_state;
 } footprint;
 
+/* The most that fits, over all copies. */
+typedef struct limits {
+    uint64_t sequences;
+    uint64_t context_each;
+    uint64_t context_alone;
+    uint64_t tokens;
+} limits;
+
+/* prepare.c */
+fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
+                      void **prepared, fwplan_error *error);
+
+/* The index of a mixer's kind; `kind_count` if it keeps nothing. */
+size_t kind_of(const service *of, const fwplan_mixer *mixer, bool is_cross);
+
+/* stage.c */
+stage stage_of(const deployment *served, uint64_t index);
+
+/* The mean bits of a number in the layers' matrices, scales included. */
+double matrix_bits(const deployment *served);
+
+/* What a token adds to one layer's cache on one GPU, in the layout of vLLM and SGLang. */
+uint64_t paged_token_bytes(const deployment *served, const fwplan_mixer *mixer);
+
+/* The tokens that a kind of layer is given: the context, or the fixed length of a source. */
+uint64_t tokens_seen(const deployment *served, const cache_kind *kind);
+
+/* What one sequence's recurrent state takes on a GPU of the stage. */
+uint64_t state_bytes(const deployment *served, const stage *held);
+
+/* The activations of one layer in PyTorch, for a step of `tokens`. */
+double step_bytes(const deployment *served, const stage *held, uint64_t tokens);
+
+/* plain.c */
+double whole_device(const deployment *served);
+pool exact_pool(const deployment *served, const stage *held);
+uint64_t exact_capacity(const deployment *served, const stage *held, uint64_t room);
+
+/* vllm.c */
+uint64_t vllm_sequences(const deployment *served, uint64_t sequences);
+uint64_t vllm_step_tokens(const deployment *served, uint64_t sequences);
+
+/* sglang.c */
+bool sglang_pools_windows(const service *of);
+
+/* llama_cpp.c */
+uint64_t llama_cpp_slot_tokens(const deployment *served);
+
 /* memory.c */
+uint64_t copies_of(const deployment *served);
+uint64_t sequences_per_copy(const deployment *served);
+double utilization_of(const deployment *served);
 footprint footprint_of(const deployment *served);
 bool fits(const deployment *served);
 uint64_t most_sequences(const deployment *served);
-uint64_t longest_context(const deployment *served);
-uint64_t capacity_tokens(const deployment *served);
+limits limits_of(const deployment *served);
 
-/* The bits of a number in the layers' matrices, scales included. */
-double matrix_bits(const deployment *served);
+/* The highest --memory-utilization, in hundredths, that leaves the engine what it takes outside. */
+double safe_utilization(const deployment *served);
 
 /* choose.c */
-deployment deployment_of(const scene *where, fwplan_value *const *options);
+deployment deployment_of(const service *of, fwplan_value *const *options);
 fwplan_status check_deployment(const deployment *served, fwplan_error *error);
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
+bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
+                fwplan_candidates *values);
 
 /* Divides `served->gpus` between whichever of TP and PP are 0. Returns whether that fits. */
 bool choose_parallelism(deployment *served);
 
-/* advise.c */
+/* explain.c, advise.c, emit.c */
+void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer);
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);
+extern const fwplan_emitter *const emitters[];
 
 #endif

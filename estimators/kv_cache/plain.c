@@ -1,0 +1,71 @@
+/* No engine's accounting: each layer keeps what it attends to, and nothing is padded. */
+#include "kv_cache/kv_cache.h"
+
+/* As a rule of thumb, a step reads this much of a prompt and samples this many sequences. */
+enum {
+    PREFILL_CHUNK_TOKENS = 2048,
+    SAMPLED_SEQUENCES = 256
+};
+
+double whole_device(const deployment *served)
+{
+    (void)served;
+    return 1;
+}
+
+static uint64_t usual_sequences(const deployment *served)
+{
+    (void)served;
+    return (uint64_t)MOST_CONCURRENCY;
+}
+
+static uint64_t first_layer(uint64_t layers, uint64_t stages, uint64_t index)
+{
+    return layers * index / stages;
+}
+
+/* The workspace is the gate, the up projection and their product, beside the stream and its norm;
+ * and the logits of one token for each sampled sequence. */
+static reserves reserves_of(const deployment *served, const stage *held, uint64_t sequences)
+{
+    (void)sequences;
+    const fwplan_model *model = served->model;
+    const double values = 3 * (double)held->widest / (double)served->tp + 2 * (double)model->hidden;
+    const double logits = SAMPLED_SEQUENCES * (double)model->vocabulary;
+    return (reserves){.workspace = fwplan_whole(PREFILL_CHUNK_TOKENS * ACTIVATION_BYTES * values +
+                                                FP32_BYTES * logits),
+                      .runtime = overhead_bytes(&served->of->where.costs, served->tp * served->pp),
+                      .held_back = fwplan_whole((1 - utilization_of(served)) *
+                                                (double)served->device->memory_bytes)};
+}
+
+pool exact_pool(const deployment *served, const stage *held)
+{
+    pool one = {.state = state_bytes(served, held)};
+    for (size_t k = 0; k < served->of->kind_count; k++) {
+        const cache_kind *kind = &served->of->kinds[k];
+        const uint64_t each =
+            layer_cache_bytes(kind->mixer, served->kv_dtype, tokens_seen(served, kind), served->tp);
+        one.cache = fwplan_add(one.cache, fwplan_mul(held->layers[k], each));
+    }
+    one.size = fwplan_add(one.cache, one.state);
+    return one;
+}
+
+/* In tokens that every layer keeps. */
+uint64_t exact_capacity(const deployment *served, const stage *held, uint64_t room)
+{
+    deployment one_token = *served;
+    one_token.context = 1;
+    const uint64_t bytes = exact_pool(&one_token, held).cache;
+    return bytes ? room / bytes : FWPLAN_OVERFLOW;
+}
+
+const accounting plain_accounting = {.assumption = "An engine's own reserves are not counted.",
+                                     .kv_dtypes = UINT32_MAX,
+                                     .utilization = whole_device,
+                                     .usual_sequences = usual_sequences,
+                                     .first_layer = first_layer,
+                                     .reserves = reserves_of,
+                                     .pool = exact_pool,
+                                     .capacity = exact_capacity};

@@ -1,0 +1,128 @@
+/* Digests a model and a device: the kinds of cache, and what the engines cost there. */
+#include "kv_cache/kv_cache.h"
+
+#include "common/survey.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+static bool keep_alike(const fwplan_mixer *a, const fwplan_mixer *b)
+{
+    return a->kind == b->kind && a->flags == b->flags && a->kv_heads == b->kv_heads &&
+           a->head_size == b->head_size && a->window == b->window &&
+           a->cached_values == b->cached_values && a->state_values == b->state_values &&
+           a->index_values == b->index_values && a->compression == b->compression &&
+           a->compressed_values == b->compressed_values;
+}
+
+size_t kind_of(const service *of, const fwplan_mixer *mixer, bool is_cross)
+{
+    size_t index = 0;
+    while (index < of->kind_count && !(mixer && of->kinds[index].is_cross == is_cross &&
+                                       keep_alike(of->kinds[index].mixer, mixer)))
+        index++;
+    return index;
+}
+
+/* Returns false if there is no room for another kind. */
+static bool add_kind(service *to, const fwplan_mixer *mixer, bool is_cross, uint64_t layers)
+{
+    if (!mixer || !(mixer->cached_values || mixer->state_values))
+        return true;
+    const size_t index = kind_of(to, mixer, is_cross);
+    if (index == MOST_KINDS)
+        return false;
+    if (index == to->kind_count)
+        to->kinds[to->kind_count++] = (cache_kind){mixer, is_cross, 0};
+    to->kinds[index].layers += layers;
+    return true;
+}
+
+static bool sort_layers(service *to, const fwplan_model *model)
+{
+    /* Cross-attention to a tower caches nothing for a text, which has no image. */
+    const bool has_source = has_stack(model, FWPLAN_STACK_ENCODER);
+    for (const fwplan_group *const *each = model->groups; *each; each++) {
+        const fwplan_group *group = *each;
+        if (group->stack == FWPLAN_STACK_TOWER && (!to->tower || group->layers > to->tower->layers))
+            to->tower = group;
+        if (group->stack != FWPLAN_STACK_MAIN)
+            continue;
+        to->has_experts |= group->feed_forward->experts > 0;
+        if (!add_kind(to, group->mixer, false, group->layers) ||
+            !add_kind(to, has_source ? group->cross_attention : NULL, true, group->layers))
+            return false;
+    }
+    return true;
+}
+
+static void survey_kinds(service *of)
+{
+    bool has_window = false, has_full = false;
+    for (const cache_kind *kind = of->kinds; kind < of->kinds + of->kind_count; kind++) {
+        const fwplan_mixer *mixer = kind->mixer;
+        of->has_state |= mixer->kind == FWPLAN_MIXER_RECURRENT;
+        if (kind->is_cross || !mixer->cached_values)
+            continue;
+        *(mixer->window ? &has_window : &has_full) = true;
+        if (mixer->kind == FWPLAN_MIXER_ATTENTION && !mixer->compression)
+            of->rotary_values = fwplan_mul(of->where.model->max_context, mixer->head_size);
+    }
+    of->mixes_windows = has_window && has_full;
+}
+
+static fwplan_status read_costs(const fwplan_host *host, const fwplan_device *device,
+                                engine_costs *costs, fwplan_error *error)
+{
+    const bool is_host = device->type == FWPLAN_DEVICE_CPU || device->flags & FWPLAN_DEVICE_UNIFIED;
+    const bool has_nvlink = strcmp(device->link, "nvlink") == 0;
+    double driver_share;
+    const struct {
+        const char *key;
+        double *value;
+        uint64_t unit;
+    } wanted[] = {
+        {"driver_mib", &costs->driver, FWPLAN_MIB},
+        {"driver_share", &driver_share, device->memory_bytes},
+        {"context_mib", &costs->context, FWPLAN_MIB},
+        {"graphs_mib", &costs->graphs, FWPLAN_MIB},
+        {"vllm_libraries_mib", &costs->vllm_libraries, FWPLAN_MIB},
+        {has_nvlink ? "vllm_nvlink_mib" : "collectives_mib", &costs->vllm_collectives, FWPLAN_MIB},
+        {has_nvlink ? "sglang_nvlink_mib" : "collectives_mib", &costs->sglang_collectives,
+         FWPLAN_MIB}};
+    for (size_t i = 0; i < sizeof wanted / sizeof wanted[0]; i++) {
+        const fwplan_status status =
+            host->constant(host, "engines", is_host ? "host" : device->architecture, wanted[i].key,
+                           wanted[i].value, error);
+        if (status)
+            return status;
+        *wanted[i].value *= (double)wanted[i].unit;
+    }
+    costs->driver += driver_share;
+    return FWPLAN_OK;
+}
+
+fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
+                      void **prepared, fwplan_error *error)
+{
+    if (!(model->flags & FWPLAN_MODEL_GENERATES))
+        return fwplan_fail(error, FWPLAN_UNSUPPORTED,
+                           "%s generates no tokens, so it has no cache to plan; fwplan model gives "
+                           "the size of its weights",
+                           model->name);
+    void *made;
+    fwplan_status status = new_scene(self, model, device, sizeof(service), &made, error);
+    if (status)
+        return status;
+    status = sort_layers(made, model)
+                 ? read_costs(self, device, &((service *)made)->costs, error)
+                 : fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s has more than %d kinds of cache",
+                               model->name, MOST_KINDS);
+    if (status) {
+        free(made);
+        return status;
+    }
+    survey_kinds(made);
+    *prepared = made;
+    return FWPLAN_OK;
+}

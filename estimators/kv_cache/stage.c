@@ -1,0 +1,173 @@
+/* What one GPU of a pipeline stage holds, whatever the load. */
+#include "kv_cache/kv_cache.h"
+
+#include "common/arithmetic.h"
+
+#include <math.h>
+
+/* An indexer's keys are fp8 with an fp32 scale for each 128. Beside them, FlashMLA's entry in fp8
+ * is 512 such numbers and a rotary part of 64 in bf16. */
+enum {
+    NUMBERS_PER_SCALE = 128,
+    SPARSE_FP8_ENTRY_BYTES = 656
+};
+
+static double bits_of(const deployment *served, const fwplan_group *group,
+                      const fwplan_weight *weight)
+{
+    const double bits = weight_bits(served->model, group, weight, served->weights_dtype);
+
+    /* With --dtype auto, vLLM and SGLang load an fp32 checkpoint in 16 bits. */
+    const bool narrows = served->engine == ENGINE_VLLM || served->engine == ENGINE_SGLANG;
+    return narrows && served->weights_dtype == WEIGHTS_STORED ? fmin(bits, 16) : bits;
+}
+
+double matrix_bits(const deployment *served)
+{
+    double bits = 0, numbers = 0;
+    for (const fwplan_group *const *group = served->model->groups; *group; group++)
+        for (const fwplan_weight *const *each = (*group)->weights; *each; each++) {
+            if ((*group)->stack != FWPLAN_STACK_MAIN || !fwplan_weight_is_matrix(*each))
+                continue;
+            const double count = (double)(*group)->layers * (double)fwplan_weight_elements(*each);
+            numbers += count;
+            bits += count * bits_of(served, *group, *each);
+        }
+    return numbers > 0 ? bits / numbers : 16;
+}
+
+static uint64_t bytes_per_gpu(const deployment *served, const fwplan_group *group,
+                              const fwplan_weight *weight, uint64_t layers)
+{
+    const double numbers = (double)fwplan_weight_elements(weight) * (double)layers;
+    return fwplan_whole(numbers * weight_share(group, weight, served->tp) *
+                        bits_of(served, group, weight) / BITS_PER_BYTE);
+}
+
+/* No engine loads layers for multi-token prediction unless told to speculate. llama.cpp has a
+ * tower in a file of its own. */
+static bool is_loaded(const deployment *served, uint64_t stack)
+{
+    if (stack == FWPLAN_STACK_MULTI_TOKEN)
+        return served->engine == ENGINE_PLAIN;
+    return stack != FWPLAN_STACK_TOWER || served->engine != ENGINE_LLAMA_CPP;
+}
+
+/* A feed-forward block has its projections beside their product. The experts' two buffers are
+ * workspace_shapes in vLLM's fused_moe.py, and SGLang's are much the same. */
+static void note_widths(const deployment *served, const fwplan_group *group, stage *to)
+{
+    const fwplan_feed_forward *block = group->feed_forward;
+    const double tp = (double)served->tp, hidden = (double)group->hidden;
+    const double projections = block->kind == FWPLAN_FEED_FORWARD_GATED ? 2 : 1;
+    const double expert = (double)block->expert_width / tp;
+    const double attention = 3 * (double)group->mixer->heads * (double)group->mixer->head_size;
+    const double dense = fmax((projections + 1) * (double)block->width, attention) / tp;
+    to->block_values = fmax(to->block_values, dense);
+    to->expert_values =
+        fmax(to->expert_values, (double)block->experts_per_token *
+                                    (fmax(expert, hidden) + fmax(projections * expert, hidden)));
+}
+
+static void add_layers(const deployment *served, const fwplan_group *group, uint64_t layers,
+                       stage *to)
+{
+    for (const fwplan_weight *const *each = group->weights; *each; each++) {
+        to->weights = fwplan_add(to->weights, bytes_per_gpu(served, group, *each, layers));
+        to->widest = fwplan_max(to->widest, fwplan_mul((*each)->rows, (*each)->uses));
+    }
+    if (group->stack != FWPLAN_STACK_MAIN)
+        return;
+    note_widths(served, group, to);
+    const size_t own = kind_of(served->of, group->mixer, false);
+    const size_t cross = kind_of(served->of, group->cross_attention, true);
+    if (own < served->of->kind_count)
+        to->layers[own] += layers;
+    if (cross < served->of->kind_count)
+        to->layers[cross] += layers;
+}
+
+/* llama.cpp looks tokens up on the host, so that a tied head is a second copy on the GPU. */
+static void add_outer_weight(const deployment *served, const fwplan_weight *weight, stage *to)
+{
+    const bool is_input = weight->block == FWPLAN_BLOCK_INPUT || weight->stack != FWPLAN_STACK_MAIN;
+    if (!(is_input ? to->is_first : to->is_last) || !is_loaded(served, weight->stack))
+        return;
+    const bool is_llama_cpp = served->engine == ENGINE_LLAMA_CPP;
+    const bool embeds_on_host = is_llama_cpp && served->device->type != FWPLAN_DEVICE_CPU &&
+                                !(served->device->flags & FWPLAN_DEVICE_UNIFIED);
+    const bool is_tied = weight->flags & FWPLAN_WEIGHT_TIED;
+    const uint64_t bytes = bytes_per_gpu(served, NULL, weight, 1);
+    if (embeds_on_host ? weight->role != FWPLAN_ROLE_EMBEDDING : !(is_tied && to->is_first))
+        to->weights = fwplan_add(to->weights, bytes);
+    if (!(is_tied && (to->is_first || is_llama_cpp)))
+        to->copy_weights = fwplan_add(to->copy_weights, bytes);
+}
+
+static uint64_t layers_between(const fwplan_model *model, const fwplan_group *group, uint64_t first,
+                               uint64_t end)
+{
+    if (end - first == model->layers)
+        return group->layers;
+    uint64_t count = 0;
+    for (uint64_t layer = first; layer < end; layer++)
+        count += model->group_of_layer[layer] == group;
+    return count;
+}
+
+stage stage_of(const deployment *served, uint64_t index)
+{
+    const fwplan_model *model = served->model;
+    stage held = {.is_first = index == 0, .is_last = index + 1 == served->pp};
+    const uint64_t first = served->rules->first_layer(model->layers, served->pp, index);
+    const uint64_t end = held.is_last
+                             ? model->layers
+                             : served->rules->first_layer(model->layers, served->pp, index + 1);
+    for (const fwplan_group *const *group = model->groups; *group; group++) {
+        uint64_t layers = 0;
+        if ((*group)->stack == FWPLAN_STACK_MAIN)
+            layers = layers_between(model, *group, first, end);
+        else if (held.is_first && is_loaded(served, (*group)->stack))
+            layers = (*group)->layers;
+        if (layers)
+            add_layers(served, *group, layers, &held);
+    }
+    held.copy_weights = held.weights;
+    for (const fwplan_weight *const *each = model->weights; *each; each++)
+        add_outer_weight(served, *each, &held);
+    return held;
+}
+
+uint64_t paged_token_bytes(const deployment *served, const fwplan_mixer *mixer)
+{
+    const uint64_t index = mixer->index_values;
+    if (!index || mixer->kind != FWPLAN_MIXER_MLA)
+        return layer_cache_bytes(mixer, served->kv_dtype, 1, served->tp);
+    const uint64_t latent = served->kv_dtype == KV_FP8
+                                ? SPARSE_FP8_ENTRY_BYTES
+                                : (mixer->cached_values - index) * ACTIVATION_BYTES;
+    return latent + index + FP32_BYTES * (index / NUMBERS_PER_SCALE);
+}
+
+uint64_t tokens_seen(const deployment *served, const cache_kind *kind)
+{
+    return kind->is_cross && kind->mixer->window ? kind->mixer->window : served->context;
+}
+
+uint64_t state_bytes(const deployment *served, const stage *held)
+{
+    uint64_t bytes = 0;
+    for (size_t k = 0; k < served->of->kind_count; k++) {
+        const uint64_t each =
+            layer_state_bytes(served->of->kinds[k].mixer, served->engine, served->tp);
+        bytes = fwplan_add(bytes, fwplan_mul(held->layers[k], each));
+    }
+    return bytes;
+}
+
+/* Beside a block's own are the residual stream, its norm and the block's output. */
+double step_bytes(const deployment *served, const stage *held, uint64_t tokens)
+{
+    return ACTIVATION_BYTES * (double)tokens *
+           (held->block_values + 3 * (double)served->model->hidden);
+}

@@ -17,11 +17,18 @@ add_library(fwplan_core STATIC
     plan/shared_option.c plan/task_report.c
     report/document.c report/render.c report/tree.c report/view_figures.c report/view_plan.c
     report/wrap.c report/write_json.c report/write_markdown.c report/write_text.c
-    report/view_search.c
+    plan/charts.c report/chart.c report/view_search.c report/write_html.c report/write_svg.c
     search/crew.c search/ranking.c search/report.c search/search.c search/walker.c
     tune/probe_command.c tune/probe_plan.c tune/report.c tune/search.c tune/tune.c
     worker/protocol.c)
-target_include_directories(fwplan_core PUBLIC .)
+target_include_directories(fwplan_core PUBLIC . PRIVATE "${CMAKE_CURRENT_BINARY_DIR}")
+
+# The style sheet goes into the library as a list of bytes.
+set_property(DIRECTORY APPEND PROPERTY CMAKE_CONFIGURE_DEPENDS report/page.css)
+file(READ report/page.css css HEX)
+string(REGEX REPLACE "(..)" "0x\\1," css "${css}")
+file(CONFIGURE OUTPUT page_css.inc CONTENT "${css}\n")
+
 target_compile_definitions(fwplan_core PRIVATE
     FWPLAN_SYSTEM_DIR="${FWPLAN_SYSTEM_DIR}" FWPLAN_DATA_FROM_LIBRARY="${FWPLAN_DATA_FROM_LIBRARY}")
 target_link_libraries(fwplan_core PUBLIC

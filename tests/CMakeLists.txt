@@ -75,7 +75,7 @@ endforeach()
 foreach(name library properties)
     add_suite(${name} fwplan Threads::Threads)
 endforeach()
-foreach(name abi composition configs cpu devices families install isolation jobs names output
+foreach(name abi composition configs cpu devices families html install isolation jobs names output
              plugins pocl report search tune vendors)
     add_suite(${name})
 endforeach()

@@ -33,6 +33,7 @@ TEST(each_size_macro_reaches_the_end_of_its_struct)
     ASSERT_WHOLE(fwplan_writer, FWPLAN_WRITER_SIZE);
     ASSERT_WHOLE(fwplan_emitter, FWPLAN_EMITTER_SIZE);
     ASSERT_WHOLE(fwplan_candidates, FWPLAN_CANDIDATES_SIZE);
+    ASSERT_WHOLE(fwplan_chart, FWPLAN_CHART_SIZE);
     ASSERT_WHOLE(fwplan_estimator_vtable, FWPLAN_ESTIMATOR_VTABLE_SIZE);
     ASSERT_WHOLE(fwplan_setup, FWPLAN_SETUP_SIZE);
     ASSERT_WHOLE(fwplan_style, FWPLAN_STYLE_SIZE);

@@ -32,6 +32,8 @@ const char *format_of(const char *path)
     const char *extension = path ? strrchr(path, '.') : NULL;
     if (extension && strcasecmp(extension, ".json") == 0)
         return "json";
+    if (extension && (strcasecmp(extension, ".html") == 0 || strcasecmp(extension, ".htm") == 0))
+        return "html";
     return extension && strcasecmp(extension, ".md") == 0 ? "markdown" : "text";
 }
 

@@ -92,6 +92,10 @@ static const char *estimator_fault(arena *memory, const fwplan_estimator_vtable 
     for (const fwplan_emitter *const *each = table->emitters; !fault && each && *each; each++)
         if (!FWPLAN_HAS(fwplan_emitter, *each, write) || !(*each)->name)
             fault = "an emitter lacks its name or write";
+    for (const fwplan_chart *const *each = table->charts; !fault && each && *each; each++)
+        if ((*each)->size < FWPLAN_END_OF(fwplan_chart, columns) || !(*each)->title ||
+            !(*each)->key)
+            fault = "a chart is short, or lacks its title or key";
     return fault;
 }
 

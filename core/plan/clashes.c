@@ -9,12 +9,19 @@
 /* Keys at the top of a report, sections of fwplan.ini, and a word of --task. */
 static const char *const reserved_tasks[] = {
     "schema",  "warnings", "assumptions", "settings", "basis", "model", "device",
-    "plugins", "defaults", "search",      "tune",     "all",   NULL};
+    "plugins", "defaults", "search",      "tune",     "all",   "emit",  NULL};
 
 /* What the core writes into every task. */
-static const char *const reserved_keys[] = {"fits",           "summary",         "device",
-                                            "required_bytes", "available_bytes", "shortfall_bytes",
-                                            "usd_per_hour",   "advice",          NULL};
+static const char *const reserved_keys[] = {"fits",
+                                            "summary",
+                                            "device",
+                                            "required_bytes",
+                                            "available_bytes",
+                                            "shortfall_bytes",
+                                            "usd_per_hour",
+                                            "advice",
+                                            "charts",
+                                            NULL};
 
 /* Whether one JSON path is the other, or lies inside it. */
 static bool overlap(const char *a, const char *b)

@@ -1,6 +1,7 @@
 #include "plan/core_options.h"
 
 #include "base/names.h"
+#include "report/document.h"
 
 #define HARDWARE(...)                                    \
     {                                                    \
@@ -27,8 +28,6 @@
         "Plugins", ANY_COMMAND, FWPLAN_OPTION(__VA_ARGS__) \
     }
 #define BARE .type = FWPLAN_SWITCH, .flags = FWPLAN_OPTION_BARE, .default_value = "off"
-
-static const char *const formats[] = {"text", "markdown", "json", NULL};
 
 const char *const objective_names[] = {
     [OBJECTIVE_TIME] = "time", [OBJECTIVE_COST] = "cost", [OBJECTIVE_MEMORY] = "memory", NULL};
@@ -89,7 +88,7 @@ const core_option core_options[CORE_OPTIONS] = {
     [OPTION_EXPLAIN] = GENERAL(ANY_COMMAND, .name = "explain", BARE,
                                .help = "Show every figure, with its formula."),
     [OPTION_FORMAT] =
-        GENERAL(ANY_COMMAND, .name = "format", .type = FWPLAN_CHOICE, .choices = formats,
+        GENERAL(ANY_COMMAND, .name = "format", .type = FWPLAN_CHOICE, .choices = format_names,
                 .default_value = "text", .help = "Form of the report."),
     [OPTION_JSON] =
         GENERAL(ANY_COMMAND, .name = "json", BARE, .help = "The same as --format json."),
@@ -149,7 +148,7 @@ const core_option core_options[CORE_OPTIONS] = {
                            .help = "Read options from an INI file. Flags win over it."),
     [OPTION_OUTPUT] = GENERAL(ANY_COMMAND, .name = "output", .type = FWPLAN_TEXT, .unit = "file",
                               .help = "Replace a file with the report, whole or not at all. A "
-                                      "name that ends in .json or .md sets the format."),
+                                      "name that ends in .json, .md or .html sets the format."),
     [OPTION_HELP] = GENERAL(ANY_COMMAND, .name = "help", BARE, .help = "Show this help."),
     [OPTION_VERSION] = GENERAL(ANY_COMMAND, .name = "version", BARE, .help = "Show the version."),
 

@@ -66,6 +66,10 @@ void settle_nodes(task_run *run);
 /* task_report.c: the verdict, the figures, and what the estimators explain. */
 node *report_task(inquiry *work, const task_run *run, node *parent);
 
+/* charts.c. Only a job whose format is HTML pays for these. */
+bool wants_charts(const inquiry *work);
+void report_charts(inquiry *work, const task_run *run, node *task_node);
+
 /* settings.c */
 void report_general_settings(inquiry *work, const list *tasks, command asked);
 void report_task_settings(inquiry *work, const task_run *run);

@@ -145,5 +145,7 @@ node *report_task(inquiry *work, const task_run *run, node *parent)
     put_text(to, "summary", buffer_text(&writer.summary));
     if (run->has_ledger && !run_fits(run))
         report_advice(work, run, advice);
+    if (wants_charts(work))
+        report_charts(work, run, to);
     return to;
 }

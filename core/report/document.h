@@ -1,5 +1,5 @@
 /* A report as people read it: headings, paragraphs, bullets and tables. Views lay the tree out
- * as a document, and text and markdown each write one, so neither knows what it is about. */
+ * as a document, and each format writes one, so none knows what it is about. */
 #ifndef CORE_REPORT_DOCUMENT_H
 #define CORE_REPORT_DOCUMENT_H
 
@@ -24,7 +24,8 @@ typedef enum column_kind {
     COLUMN_WORDS,  /* on the left; wraps */
     COLUMN_NUMBER, /* on the right */
     COLUMN_FLAGS,  /* to be pasted; wraps between flags */
-    COLUMN_FIXED   /* never wraps: a bar, a key */
+    COLUMN_FIXED,  /* never wraps: a key */
+    COLUMN_BAR     /* drawn in characters, for formats without charts */
 } column_kind;
 
 typedef struct column {
@@ -38,13 +39,15 @@ typedef enum block_kind {
     BLOCK_PARAGRAPH, /* follows a title or heading closely */
     BLOCK_FLAGS,     /* a caption, then flags to be pasted */
     BLOCK_BULLET,
-    BLOCK_TABLE
+    BLOCK_TABLE,
+    BLOCK_CHART
 } block_kind;
 
 typedef struct block {
     block_kind kind;
     span text;
     const char *caption;
+    const node *chart;
     list columns; /* column */
     list cells;   /* span, row by row */
 } block;
@@ -52,6 +55,7 @@ typedef struct block {
 typedef struct document {
     arena *memory;
     bool is_detailed;
+    bool has_charts;
     list blocks;
 } document;
 
@@ -72,6 +76,7 @@ void view_figures(document *to, const char *title, const node *parent, const nod
 
 /* A table for each labelled list below `parent`. */
 void view_lists(document *to, const node *parent);
+void view_charts(document *to, const node *parent, size_t first, size_t end);
 void view_sentences(document *to, const char *heading, tone color, const node *sentences);
 
 /* view_plan.c */
@@ -88,6 +93,7 @@ const char *model_in_words(arena *memory, const node *model);
 void view_search(document *to, const node *root);
 
 /* render.c */
+extern const char *const format_names[];
 fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_style *style,
                      const char **text, fwplan_error *error);
 
@@ -95,5 +101,10 @@ fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_st
 void write_text(buffer *out, const document *page, const fwplan_style *style);
 void write_markdown(buffer *out, const document *page);
 void write_json(buffer *out, const node *root);
+void write_html(buffer *out, const document *page);
+
+/* write_html.c. The first takes null, and is safe in an element and in an attribute. */
+void add_escaped(buffer *out, const char *text);
+void write_html_table(buffer *out, const block *table);
 
 #endif

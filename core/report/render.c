@@ -3,6 +3,8 @@
 
 #include "base/names.h"
 
+const char *const format_names[] = {"text", "markdown", "json", "html", NULL};
+
 static void lay_out(document *page, const fwplan_report *report)
 {
     const node *root = &report->root, *model = node_at(root, "model");
@@ -36,22 +38,26 @@ fwplan_status render(arena *memory, const fwplan_report *report, const fwplan_st
     const char *format = style->format ? style->format : "text";
     const char *emitted = text_at(&report->root, "emit.text");
     buffer out = {.memory = memory};
-    document page = {.memory = memory, .is_detailed = report->is_detailed};
+    if (name_index(format, format_names) < 0)
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "the format %s is not %s", format,
+                           in_words(memory, format_names, "or"));
+    document page = {.memory = memory,
+                     .is_detailed = report->is_detailed,
+                     .has_charts = same_name(format, "html")};
     if (same_name(format, "json")) {
         write_json(&out, &report->root);
     } else if (emitted) {
         buffer_add(&out, emitted);
-    } else if (same_name(format, "text") || same_name(format, "markdown")) {
+    } else {
         lay_out(&page, report);
         if (memory->failed)
             return out_of_memory(error);
-        if (same_name(format, "text"))
+        if (page.has_charts)
+            write_html(&out, &page);
+        else if (same_name(format, "text"))
             write_text(&out, &page, style);
         else
             write_markdown(&out, &page);
-    } else {
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "the format %s is not text, markdown or json",
-                           format);
     }
     *text = buffer_text(&out);
     return memory->failed ? out_of_memory(error) : FWPLAN_OK;

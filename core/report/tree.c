@@ -171,6 +171,12 @@ uint64_t count_at(const node *parent, const char *path)
     return is_count ? figure->value.count : 0;
 }
 
+double real_at(const node *parent, const char *path)
+{
+    const node *figure = node_at(parent, path);
+    return is_known(figure) && figure->type == FWPLAN_REAL ? figure->value.real : 0;
+}
+
 const char *text_at(const node *parent, const char *path)
 {
     const node *figure = node_at(parent, path);

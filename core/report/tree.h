@@ -88,6 +88,7 @@ const node *node_at(const node *parent, const char *path);
 
 /* These give 0 or null for what is absent or unknown. */
 uint64_t count_at(const node *parent, const char *path);
+double real_at(const node *parent, const char *path);
 const char *text_at(const node *parent, const char *path);
 
 static inline bool is_known(const node *figure)

@@ -150,6 +150,19 @@ void view_lists(document *to, const node *parent)
         view_list(to, lists.items[i], ((const node *)lists.items[i])->label);
 }
 
+void view_charts(document *to, const node *parent, size_t first, size_t end)
+{
+    size_t index = 0;
+    EACH_CHILD(chart, node_at(parent, "charts")) {
+        block *added = to->has_charts && index >= first && index < end
+                           ? add_block(to, BLOCK_CHART, TONE_PLAIN, "")
+                           : NULL;
+        if (added)
+            added->chart = chart;
+        index++;
+    }
+}
+
 void view_sentences(document *to, const char *heading, tone color, const node *sentences)
 {
     if (first_child(sentences))

@@ -120,7 +120,7 @@ static void view_ledger(document *to, const node *task, const node *device)
     const uint64_t available = count_at(task, "available_bytes");
     block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
     add_column(to, table, COLUMN_WORDS, "Memory per device");
-    add_column(to, table, COLUMN_FIXED, "");
+    add_column(to, table, COLUMN_BAR, "");
     add_column(to, table, COLUMN_NUMBER, "GiB");
     add_column(to, table, COLUMN_WORDS, "basis");
     EACH_CHILD(term, ledger) {
@@ -176,8 +176,10 @@ void view_task(document *to, const node *root, const node *task)
     if (text_at(task, "summary"))
         add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN, text_at(task, "summary"));
     view_advice(to, task);
+    view_charts(to, task, 0, 1);
     view_ledger(to, task, device_of(root, task));
     view_figures(to, "Figures", task, node_at(task, "ledger"));
+    view_charts(to, task, 1, SIZE_MAX);
     view_lists(to, task);
     view_settings(to, settings_of(root, task));
     bool has_heading = false;

@@ -45,7 +45,7 @@ static void write_cell(buffer *out, const span *cell, column_kind kind)
 {
     const char *emphasis = cell->tone != TONE_PLAIN && *cell->text ? "**" : "";
     buffer_add(out, "| ");
-    if (*cell->text && (kind == COLUMN_FLAGS || kind == COLUMN_FIXED)) {
+    if (*cell->text && (kind == COLUMN_FLAGS || kind == COLUMN_FIXED || kind == COLUMN_BAR)) {
         write_code(out, cell->text, true);
     } else {
         buffer_add(out, emphasis);

@@ -6,6 +6,7 @@
 #include "base/number.h"
 #include "base/text.h"
 #include "base/value.h"
+#include "report/chart.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -136,6 +137,29 @@ static fwplan_status put_best_of_sites(inquiry *work, const space *within, const
     return status;
 }
 
+/* Of the best on each site, if there are several; else of the results. */
+static void chart_cost_and_time(arena *memory, node *search)
+{
+    const node *rows =
+        node_at(search, first_child(node_at(search, "hardware")) ? "hardware" : "results");
+    const node *time = node_at(first_child(rows), "time"),
+               *cost = node_at(first_child(rows), "cost");
+    if (!is_known(time) || !is_known(cost))
+        return;
+    const chart_frame frame = {CHART_POINTS, "Cost against time", time->unit, cost->unit, 0};
+    node *chart = put_chart(search, &frame);
+    put_series(chart, cost->unit);
+    uint64_t place = 0;
+    EACH_CHILD(result, rows) {
+        const char *label =
+            arena_printf(memory, "%s. %s x %s", with_commas(memory, ++place),
+                         with_commas(memory, count_at(result, "gpus")), text_at(result, "device"));
+        if (real_at(result, "time") > 0 && real_at(result, "cost") > 0)
+            put_chart_value(put_chart_row(chart, label, real_at(result, "time"), place == 1),
+                            real_at(result, "cost"));
+    }
+}
+
 static node *put_counts(inquiry *work, const space *within, const tally *found)
 {
     node *to = put_object(work->root, "search");
@@ -170,6 +194,8 @@ fwplan_status report_search(inquiry *work, const space *within, const list *site
     if (!status)
         status =
             put_best_of_sites(work, within, sites, found->room, put_list(to, "hardware"), error);
+    if (wants_charts(work))
+        chart_cost_and_time(work->memory, to);
     if (status || found->count)
         return status;
 

@@ -159,6 +159,25 @@ static inline void fwplan_candidate(fwplan_candidates *to, fwplan_value value)
         to->values[to->count++] = value;
 }
 
+/* Since 1.1. */
+typedef enum fwplan_chart_kind {
+    FWPLAN_CHART_PARTS = 1, /* one bar of the quantities below `key`, which have one unit */
+    FWPLAN_CHART_ROWS = 2,  /* a bar for each row of the table `key`, made of `columns` */
+    FWPLAN_CHART_SWEEP = 3  /* the ledger's sum as the option `key` is halved and doubled */
+} fwplan_chart_kind;
+
+/* A picture in the HTML report. Bytes are drawn against the device's memory. One that has no
+ * numbers, or only one row, is left out. Since 1.1. */
+typedef struct fwplan_chart {
+    uint32_t size;
+    uint32_t kind; /* fwplan_chart_kind */
+    const char *title;
+    const char *key;
+    const char *const *columns;
+} fwplan_chart;
+#define FWPLAN_CHART_SIZE FWPLAN_END_OF(fwplan_chart, columns)
+#define FWPLAN_CHART(...) (&(const fwplan_chart){.size = FWPLAN_CHART_SIZE, __VA_ARGS__})
+
 /* Required: `task`, `provides` and `evaluate`. Any thread may call any slot, several at once. */
 typedef struct fwplan_estimator_vtable {
     uint32_t size;
@@ -198,7 +217,10 @@ typedef struct fwplan_estimator_vtable {
      * their values, and the later ones are open unless given. Pure, like `evaluate`. */
     bool (*candidates)(const void *prepared, const fwplan_frame *frame, size_t option,
                        fwplan_candidates *values);
+
+    /* Since 1.1. */
+    const fwplan_chart *const *charts;
 } fwplan_estimator_vtable;
-#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, candidates)
+#define FWPLAN_ESTIMATOR_VTABLE_SIZE FWPLAN_END_OF(fwplan_estimator_vtable, charts)
 
 #endif

@@ -98,12 +98,13 @@ FWPLAN_EXPORT const char *fwplan_report_warning(const fwplan_report *report, siz
 typedef struct fwplan_style {
     uint32_t size;
     uint32_t width;     /* of text, in columns; 0 for 80 */
-    const char *format; /* "text", "markdown" or "json"; null for text */
+    const char *format; /* "text", "markdown", "json" or "html"; null for text */
     bool color;
 } fwplan_style;
 #define FWPLAN_STYLE_SIZE FWPLAN_END_OF(fwplan_style, color)
 
-/* `style` may be null. Give the result to fwplan_text_free. */
+/* `style` may be null. Give the result to fwplan_text_free. A page has its charts only if the
+ * job's "format" was html too. */
 FWPLAN_EXPORT fwplan_status fwplan_report_render(const fwplan_report *report,
                                                  const fwplan_style *style, char **text,
                                                  fwplan_error *error);

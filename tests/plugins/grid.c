@@ -29,6 +29,11 @@ static const fwplan_quantity *const provides[] = {
     [PRICE] = FWPLAN_QUANTITY(.key = "price", .type = FWPLAN_REAL, .flags = FWPLAN_QUANTITY_COST),
     NULL};
 
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .title = "Memory against <i>width</i>",
+                 .key = "width"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_PARTS, .title = "Of nothing", .key = "absent"), NULL};
+
 static fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
                              void **prepared, fwplan_error *error)
 {
@@ -72,7 +77,8 @@ const fwplan_plugin *fwplan_plugin_entry(void)
                                                    .provides = provides,
                                                    .evaluate = evaluate,
                                                    .prepare = prepare,
-                                                   .candidates = candidates};
+                                                   .candidates = candidates,
+                                                   .charts = charts};
     static const fwplan_plugin plugin = {FWPLAN_PLUGIN_HEADER, .kind = FWPLAN_PLUGIN_ESTIMATOR,
                                          .name = "grid", .version = "1", .vtable = &vtable};
     return &plugin;

@@ -1,0 +1,149 @@
+/* Gathers the numbers of a task's charts: its ledger's, and those that its estimators declare. */
+#include "plan/run.h"
+
+#include "base/names.h"
+#include "base/number.h"
+#include "base/text.h"
+#include "report/chart.h"
+
+#include <inttypes.h>
+#include <string.h>
+
+enum {
+    SWEEP_POINTS = 7 /* each twice the last, with the plan's own value in the middle if it can be */
+};
+
+static double in_chart_unit(const node *figure)
+{
+    if (!is_known(figure) || figure->type == FWPLAN_TEXT)
+        return 0;
+    if (figure->type == FWPLAN_REAL)
+        return figure->value.real;
+    return (double)figure->value.count / (figure->type == FWPLAN_BYTES ? (double)FWPLAN_GIB : 1);
+}
+
+/* The unit is that of `sample`. Bytes are set against the device's memory. */
+static node *start_chart(node *task_node, chart_frame frame, const node *sample)
+{
+    const bool is_memory = sample->type == FWPLAN_BYTES;
+    frame.unit = is_memory ? "GiB" : sample->unit;
+    frame.limit = is_memory ? in_chart_unit(node_at(task_node, "available_bytes")) : 0;
+    return put_chart(task_node, &frame);
+}
+
+static void chart_parts(node *task_node, const char *title, const char *key)
+{
+    node *chart = NULL, *values = NULL;
+    EACH_CHILD(part, node_at(task_node, key)) {
+        if (in_chart_unit(part) <= 0)
+            continue;
+        if (!chart) {
+            chart = start_chart(task_node, (chart_frame){CHART_BARS, .title = title}, part);
+            values = put_chart_row(chart, NULL, 0, false);
+        }
+        put_series(chart, part->label ? part->label : part->key);
+        put_chart_value(values, in_chart_unit(part));
+    }
+}
+
+static void chart_rows(arena *memory, node *task_node, const fwplan_chart *asked)
+{
+    const node *first = first_child(node_at(task_node, asked->key));
+    const node *sample = first && first->next && asked->columns && *asked->columns
+                             ? node_at(first, *asked->columns)
+                             : NULL;
+    if (!sample)
+        return;
+    node *chart = start_chart(task_node, (chart_frame){CHART_BARS, .title = asked->title}, sample);
+    for (const char *const *key = asked->columns; *key; key++) {
+        const node *cell = node_at(first, *key);
+        put_series(chart, cell && cell->label ? cell->label : *key);
+    }
+    uint64_t number = 0;
+    for (const node *row = first; row; row = row->next) {
+        node *values = put_chart_row(chart, with_commas(memory, number++), 0, false);
+        for (const char *const *key = asked->columns; *key; key++)
+            put_chart_value(values, in_chart_unit(node_at(row, *key)));
+    }
+}
+
+/* The ledger's sum with one option changed and the others as they were settled; 0 if that is
+ * unsound. Leaves the run's figures as that plan's. */
+static uint64_t required_at(task_run *run, size_t slot, uint64_t value)
+{
+    const fwplan_option *option = run->task->options.items[slot];
+    if ((double)value < option->minimum || (option->maximum > 0 && (double)value > option->maximum))
+        return 0;
+    run->options[slot].count = value;
+    run->required_bytes = 0;
+    memset(run->figures, 0, run->task->quantities.count * sizeof *run->figures);
+    for (size_t i = 0; i < run->instances.count; i++) {
+        instance member = *(const instance *)run->instances.items[i];
+        member.ledger_bytes = 0;
+        fwplan_error unread = {0};
+        if (instance_evaluate(run, &member, &unread))
+            return 0;
+    }
+    return run->required_bytes;
+}
+
+static const char *short_count(arena *memory, const fwplan_option *option, uint64_t value)
+{
+    if (option->type == FWPLAN_LENGTH && value % 1024 == 0)
+        return arena_printf(memory, "%" PRIu64 "k", value / 1024);
+    return with_commas(memory, value);
+}
+
+static void chart_sweep(arena *memory, const task_run *run, node *task_node,
+                        const fwplan_chart *asked)
+{
+    const int slot = option_slot(run->task, asked->key);
+    const fwplan_option *option = slot < 0 ? NULL : run->task->options.items[slot];
+    if (!option || (option->type != FWPLAN_COUNT && option->type != FWPLAN_LENGTH) ||
+        !run->options[slot].state || !run->options[slot].count || !run->has_ledger)
+        return;
+    const chart_frame frame = {CHART_LINE, asked->title,
+                               .x_label = arena_printf(memory, "--%s", option->name)};
+    node *chart = start_chart(task_node, frame, node_at(task_node, "available_bytes"));
+    put_series(chart, "needed");
+
+    const uint64_t own = run->options[slot].count;
+    int halvings = 0;
+    while (halvings < SWEEP_POINTS / 2 && own >> (halvings + 1))
+        halvings++;
+    task_run trial = *run;
+    for (int step = -halvings; step < SWEEP_POINTS - halvings; step++) {
+        const uint64_t value = step < 0 ? own >> -step : fwplan_mul(own, UINT64_C(1) << step);
+        const uint64_t required = required_at(&trial, (size_t)slot, value);
+        if (required)
+            put_chart_value(
+                put_chart_row(chart, short_count(memory, option, value), (double)value, step == 0),
+                (double)required / (double)FWPLAN_GIB);
+    }
+    required_at(&trial, (size_t)slot, own);
+    run->options[slot].count = own;
+}
+
+bool wants_charts(const inquiry *work)
+{
+    const assignment *format = core_assignment(work->job, OPTION_FORMAT);
+    return format && same_name(format->text, "html");
+}
+
+void report_charts(inquiry *work, const task_run *run, node *task_node)
+{
+    if (run->has_ledger)
+        chart_parts(task_node, "Memory on the fullest device", "ledger");
+    for (size_t i = 0; i < run->instances.count; i++) {
+        const instance *member = run->instances.items[i];
+        for (const fwplan_chart *const *each = member->plugin->estimator.charts; each && *each;
+             each++) {
+            if ((*each)->kind == FWPLAN_CHART_PARTS)
+                chart_parts(task_node, (*each)->title, (*each)->key);
+            else if ((*each)->kind == FWPLAN_CHART_ROWS)
+                chart_rows(work->memory, task_node, *each);
+            else if ((*each)->kind == FWPLAN_CHART_SWEEP)
+                chart_sweep(work->memory, run, task_node, *each);
+        }
+    }
+}

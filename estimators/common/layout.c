@@ -61,18 +61,27 @@ static void read_sharding(fwplan_value *const *options, layout *run)
         run->sharding = run->framework == FRAMEWORK_FSDP ? SHARDS_WEIGHTS : SHARDS_OPTIMIZER;
     else
         run->sharding = SHARDS_NOTHING;
+    run->fp8_param_gather =
+        run->precision == PRECISION_FP8 && run->framework == FRAMEWORK_MEGATRON &&
+        count_or(options[LAYOUT_FP8_PARAM_GATHER], run->sharding != SHARDS_NOTHING);
 }
 
+/* A method or a number of layers implies full recomputation, and a list of modules selective. */
 static void read_recomputation(fwplan_value *const *options, layout *run)
 {
+    const fwplan_value *method = options[LAYOUT_RECOMPUTE_METHOD];
+    const fwplan_value *layers = options[LAYOUT_RECOMPUTE_LAYERS];
     const fwplan_value *list = options[LAYOUT_RECOMPUTE_MODULES];
-    run->recompute = (recompute)count_or(options[LAYOUT_RECOMPUTE], RECOMPUTE_NONE);
-    run->recompute_method =
-        (recompute_method)count_or(options[LAYOUT_RECOMPUTE_METHOD], RECOMPUTE_UNIFORM);
-    run->recompute_layers = count_or(options[LAYOUT_RECOMPUTE_LAYERS], 0);
+    const recompute implied = method->state || layers->state ? RECOMPUTE_FULL
+                              : list->state                  ? RECOMPUTE_SELECTIVE
+                                                             : RECOMPUTE_NONE;
+    run->recompute = (recompute)count_or(options[LAYOUT_RECOMPUTE], implied);
+    run->recompute_method = (recompute_method)count_or(method, RECOMPUTE_UNIFORM);
+    run->recompute_layers = count_or(layers, 0);
     run->recompute_modules = run->recompute == RECOMPUTE_SELECTIVE ? MODULE_CORE_ATTN : 0;
-    if (run->recompute == RECOMPUTE_SELECTIVE && list->state)
-        read_recompute_modules(list->text, &run->recompute_modules, NULL);
+    if (run->recompute_modules && list->state &&
+        read_recompute_modules(list->text, &run->recompute_modules, NULL))
+        run->recompute_modules = 0;
 }
 
 layout layout_asked(fwplan_value *const *options)

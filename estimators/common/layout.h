@@ -20,6 +20,7 @@ enum {
     LAYOUT_FRAMEWORK,
     LAYOUT_SHARDING,
     LAYOUT_DISTRIBUTED_OPTIMIZER,
+    LAYOUT_FP8_PARAM_GATHER,
     LAYOUT_SEQUENCE_PARALLEL,
     LAYOUT_PADDED_VOCAB_SIZE,
     LAYOUT_MTP_LAYERS,
@@ -111,6 +112,10 @@ extern const char *const recompute_module_names[];
         [LAYOUT_DISTRIBUTED_OPTIMIZER] =                                                           \
             FWPLAN_OPTION(.name = "distributed-optimizer", .type = FWPLAN_SWITCH,                  \
                           .default_value = "on", .help = "Divide the optimizer's state over DP."), \
+        [LAYOUT_FP8_PARAM_GATHER] =                                                                \
+            FWPLAN_OPTION(.name = "fp8-param-gather", .type = FWPLAN_SWITCH,                       \
+                          .help = "Under Megatron in fp8, keep no bf16 copy of the matrices. "     \
+                                  "Left open: on with the distributed optimizer."),                \
         [LAYOUT_SEQUENCE_PARALLEL] =                                                               \
             FWPLAN_OPTION(.name = "sequence-parallel", .type = FWPLAN_SWITCH,                      \
                           .default_value = "on",                                                   \
@@ -131,15 +136,15 @@ extern const char *const recompute_module_names[];
                               "Activations to compute again. Left open: the least that fits."),    \
         [LAYOUT_RECOMPUTE_METHOD] =                                                                \
             FWPLAN_OPTION(.name = "recompute-method", .type = FWPLAN_CHOICE,                       \
-                          .choices = recompute_method_names,                                       \
+                          .flags = MAIN_AND_SEARCHABLE, .choices = recompute_method_names,         \
                           .help = "Under full recomputation: all layers, or a block of each "      \
                                   "chunk. Left open: uniform."),                                   \
         [LAYOUT_RECOMPUTE_LAYERS] =                                                                \
-            PARALLEL_OPTION("recompute-layers", 0,                                                 \
+            PARALLEL_OPTION("recompute-layers", MAIN_AND_SEARCHABLE,                               \
                             "Layers in each uniform run, or in the block. Left open: 1, or the "   \
                             "smallest block that fits."),                                          \
         [LAYOUT_RECOMPUTE_MODULES] = FWPLAN_OPTION(                                                \
-                .name = "recompute-modules", .type = FWPLAN_TEXT,                                  \
+                .name = "recompute-modules", .type = FWPLAN_TEXT, .flags = MAIN_AND_SEARCHABLE,    \
                 .help =                                                                            \
                     "Under selective recomputation, a list of core_attn, layernorm, mla_up_proj, " \
                     "mlp, moe_act, moe and shared_experts. Left open: core_attn."),                \
@@ -162,6 +167,7 @@ typedef struct layout {
     attention attention;
     framework framework;
     state_sharding sharding; /* --distributed-optimizer is folded in */
+    bool fp8_param_gather;
     bool sequence_parallel;
     recompute recompute;
     recompute_method recompute_method; /* these two count only under RECOMPUTE_FULL */

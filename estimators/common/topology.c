@@ -23,8 +23,16 @@ uint64_t experts_of(const fwplan_model *model)
     return most;
 }
 
-static fwplan_status refuse_gpus(const topology *sizes, uint64_t unit, fwplan_error *error)
+/* The fewest GPUs that hold whole copies of both the experts and the rest. */
+static uint64_t unit_of(const topology *sizes)
 {
+    return fwplan_mul(sizes->pp, least_common_multiple(fwplan_mul(sizes->tp, sizes->cp),
+                                                       fwplan_mul(sizes->etp, sizes->ep)));
+}
+
+static fwplan_status refuse_gpus(const topology *sizes, fwplan_error *error)
+{
+    const uint64_t unit = unit_of(sizes);
     const uint64_t below = sizes->gpus / unit * unit;
     if (below)
         fwplan_hint(error, "use %" PRIu64 " or %" PRIu64 " GPUs", below, fwplan_add(below, unit));
@@ -42,11 +50,10 @@ fwplan_status complete_topology(topology *sizes, bool has_experts, fwplan_error 
     sizes->etp = has_experts && sizes->etp ? sizes->etp : sizes->tp;
     const uint64_t replica = fwplan_mul(fwplan_mul(sizes->tp, sizes->pp), sizes->cp);
     const uint64_t expert_replica = fwplan_mul(fwplan_mul(sizes->etp, sizes->pp), sizes->ep);
-    const uint64_t unit = least_common_multiple(replica, expert_replica);
     const uint64_t with_dp = fwplan_mul(replica, sizes->dp);
     if (!sizes->gpus)
-        sizes->gpus = sizes->dp ? with_dp : unit;
-    if (fwplan_max(sizes->gpus, unit) > UINT32_MAX)
+        sizes->gpus = sizes->dp ? with_dp : unit_of(sizes);
+    if (fwplan_max(sizes->gpus, fwplan_max(replica, expert_replica)) > UINT32_MAX)
         return fwplan_fail(error, FWPLAN_BAD_INPUT,
                            "the parallel sizes overflow: they need more than 2^32 GPUs");
 
@@ -54,7 +61,7 @@ fwplan_status complete_topology(topology *sizes, bool has_experts, fwplan_error 
         fwplan_refuse(error, "gpus",
                       "is not a multiple of TP x PP x CP = %" PRIu64 " x %" PRIu64 " x %" PRIu64,
                       sizes->tp, sizes->pp, sizes->cp);
-        return refuse_gpus(sizes, unit, error);
+        return refuse_gpus(sizes, error);
     }
     if (sizes->dp && with_dp != sizes->gpus) {
         fwplan_refuse(error, "dp",
@@ -69,7 +76,7 @@ fwplan_status complete_topology(topology *sizes, bool has_experts, fwplan_error 
                       "needs a multiple of PP x EP x ETP = %" PRIu64 " x %" PRIu64 " x %" PRIu64
                       " GPUs, not %" PRIu64,
                       sizes->pp, sizes->ep, sizes->etp, sizes->gpus);
-        return refuse_gpus(sizes, unit, error);
+        return refuse_gpus(sizes, error);
     }
     sizes->dp = sizes->gpus / replica;
     sizes->expert_dp = sizes->gpus / expert_replica;

@@ -24,7 +24,7 @@ enum {
     [TOPOLOGY_PP] = PARALLEL_OPTION("pp", MAIN_AND_SEARCHABLE, "Pipeline-parallel size."),        \
     [TOPOLOGY_CP] = PARALLEL_OPTION("cp", MAIN_AND_SEARCHABLE, "Context-parallel size."),         \
     [TOPOLOGY_EP] = PARALLEL_OPTION("ep", MAIN_AND_SEARCHABLE, "Expert-parallel size."),          \
-    [TOPOLOGY_ETP] = PARALLEL_OPTION("etp", FWPLAN_OPTION_SEARCHABLE,                             \
+    [TOPOLOGY_ETP] = PARALLEL_OPTION("etp", MAIN_AND_SEARCHABLE,                                  \
                                      "Tensor-parallel size of the experts. Left open: TP."),      \
     [TOPOLOGY_DP] =                                                                               \
         PARALLEL_OPTION("dp", 0, "Data-parallel size. Left open: what the GPUs leave.")

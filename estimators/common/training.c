@@ -33,7 +33,8 @@ double training_tflops(const fwplan_device *device, precision chosen)
     return chosen == PRECISION_FP32 ? device->fp32_tflops : fwplan_device_tflops(device);
 }
 
-void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen)
+void warn_of_missing_type(fwplan_explainer *explainer, const fwplan_device *device,
+                          precision chosen)
 {
     static const uint32_t computes_in[] = {
         [PRECISION_BF16] = FWPLAN_BF16,       [PRECISION_BF16_AUTOCAST] = FWPLAN_BF16,
@@ -44,10 +45,16 @@ void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device,
         explainer->note(explainer, FWPLAN_NOTE_WARNING,
                         "%s is not known to support --precision %s.", device->id,
                         precision_names[chosen]);
+}
+
+void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen)
+{
+    warn_of_missing_type(explainer, device, chosen);
     if (chosen == PRECISION_FP8)
-        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
-                        "Training in fp8 is sized and timed as bf16: its smaller activations, its "
-                        "copies of the weights and its higher rate are not counted.");
+        explainer->note(
+            explainer, FWPLAN_NOTE_ASSUMPTION,
+            "Fine-tuning in fp8 is sized and timed as bf16: its smaller activations, its "
+            "copies of the weights and its higher rate are not counted.");
 }
 
 void offer_shorter_sequences(fwplan_advisor *advisor, uint64_t seq_len)

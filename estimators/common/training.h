@@ -72,6 +72,10 @@ precision precision_of(const fwplan_device *device);
 double training_tflops(const fwplan_device *device, precision chosen);
 
 /* Warns if the device lacks the type that a precision computes in. */
+void warn_of_missing_type(fwplan_explainer *explainer, const fwplan_device *device,
+                          precision chosen);
+
+/* The same, for an estimator that sizes fp8 as bf16; it says so. */
 void warn_of_precision(fwplan_explainer *explainer, const fwplan_device *device, precision chosen);
 
 /* Offers the longest of half, a quarter and an eighth of the sequence that fits. */

@@ -70,11 +70,11 @@ static const fwplan_quantity *const provides[] = {
     [RUN_MFU] =
         RULE(.key = "mfu", .label = "MFU", .type = FWPLAN_REAL, .flags = FWPLAN_QUANTITY_FALLBACK),
     [RUN_HOURS] = RULE(.key = "hours", .label = "Time", .unit = "hours", .type = FWPLAN_REAL,
-                       .flags = HEADLINE),
+                       .flags = HEADLINE | FWPLAN_QUANTITY_TIME),
     [RUN_GPU_HOURS] = RULE(.key = "gpu_hours", .label = "GPU-hours", .type = FWPLAN_REAL,
                            .flags = FWPLAN_QUANTITY_FALLBACK),
-    [RUN_USD] =
-        RULE(.key = "usd", .label = "Cost", .unit = "USD", .type = FWPLAN_REAL, .flags = HEADLINE),
+    [RUN_USD] = RULE(.key = "usd", .label = "Cost", .unit = "USD", .type = FWPLAN_REAL,
+                     .flags = HEADLINE | FWPLAN_QUANTITY_COST),
     [RUN_STEP_SECONDS] = RULE(.key = "step_seconds", .label = "Step time", .unit = "s",
                               .type = FWPLAN_REAL, .flags = FWPLAN_QUANTITY_FALLBACK),
     [FLOPS] = RULE(.key = "dense.flops", .label = "6NT compute", .unit = "FLOPs",

@@ -20,25 +20,29 @@ static void add_layout_flags(fwplan_value *const *options, const layout *run, fl
     for (size_t i = 0; i < sizeof sizes / sizeof sizes[0]; i++)
         if (sizes[i].size != (sizes[i].option->state == FWPLAN_GIVEN ? sizes[i].option->count : 1))
             add_count_flag(flags, sizes[i].name, sizes[i].size);
-    reopen_flag(flags, "etp", options[TOPOLOGY_ETP]);
+    if (run->sizes.etp != run->sizes.tp)
+        add_count_flag(flags, "etp", run->sizes.etp);
+    else
+        reopen_flag(flags, "etp", options[TOPOLOGY_ETP]);
     reopen_flag(flags, "dp", options[TOPOLOGY_DP]);
-    reopen_flag(flags, "vpp", options[VPP]);
-    reopen_flag(flags, "first-stage-layers", options[FIRST_STAGE_LAYERS]);
-    reopen_flag(flags, "last-stage-layers", options[LAST_STAGE_LAYERS]);
+    reopen_flag(flags, "vpp", options[LAYOUT_VPP]);
+    reopen_flag(flags, "first-stage-layers", options[LAYOUT_FIRST_STAGE_LAYERS]);
+    reopen_flag(flags, "last-stage-layers", options[LAYOUT_LAST_STAGE_LAYERS]);
+    reopen_flag(flags, "pipeline-layout", options[LAYOUT_PIPELINE_LAYOUT]);
 }
 
 /* With `gpus` 0, on the fewest that fit. */
 static bool offer_layout(const digest *sums, fwplan_value *const *options, uint64_t gpus,
                          fwplan_advisor *advisor)
 {
-    layout run = layout_asked(options);
+    layout run = layout_settled(options, sums->experts > 0);
     const uint64_t gpus_now = run.sizes.gpus;
     run.sizes.gpus = gpus;
-    if (options[GLOBAL_BATCH]->state != FWPLAN_GIVEN)
+    if (options[LAYOUT_GLOBAL_BATCH]->state != FWPLAN_GIVEN)
         run.global_batch = 0;
-    if (options[PADDED_VOCAB_SIZE]->state != FWPLAN_GIVEN)
+    if (options[LAYOUT_PADDED_VOCAB_SIZE]->state != FWPLAN_GIVEN)
         run.padded_vocabulary = 0;
-    if (!choose_layout(sums, options[RECOMPUTE]->state != FWPLAN_GIVEN, &run))
+    if (!choose_layout(sums, !has_given_recomputation(options), &run))
         return false;
     flag_line flags = {0};
     if (run.sizes.gpus != gpus_now || options[TOPOLOGY_GPUS]->state != FWPLAN_GIVEN)
@@ -51,18 +55,52 @@ static bool offer_layout(const digest *sums, fwplan_value *const *options, uint6
                           run.sizes.gpus == gpus_now ? "more communication" : cost);
 }
 
+/* Flags for recomputation replace whatever the user said of it. */
+static flag_line recompute_flags(fwplan_value *const *options, const char *mode, const char *list)
+{
+    flag_line flags = {0};
+    add_flags(&flags, mode);
+    add_flags(&flags, list);
+    reopen_flag(&flags, "recompute-method", options[LAYOUT_RECOMPUTE_METHOD]);
+    reopen_flag(&flags, "recompute-layers", options[LAYOUT_RECOMPUTE_LAYERS]);
+    return flags;
+}
+
+static void offer_settings(const digest *sums, fwplan_value *const *options, const layout *run,
+                           fwplan_advisor *advisor)
+{
+    const uint32_t cheap = cheap_modules(sums, run);
+    const bool is_fsdp = run->framework == FRAMEWORK_FSDP;
+    const bool recomputes_all = run->recompute == RECOMPUTE_FULL &&
+                                run->recompute_method == RECOMPUTE_UNIFORM &&
+                                run->recompute_layers == 1;
+    const flag_line some = recompute_flags(options, "--recompute selective --recompute-modules",
+                                           sums->module_lists[cheap]);
+    const flag_line all = recompute_flags(options, "--recompute", "full");
+    flag_line sharded = {0};
+    add_flags(&sharded, is_fsdp ? "--sharding zero3" : "--distributed-optimizer on");
+    if (is_fsdp)
+        reopen_flag(&sharded, "distributed-optimizer", options[LAYOUT_DISTRIBUTED_OPTIMIZER]);
+    else
+        reopen_flag(&sharded, "sharding", options[LAYOUT_SHARDING]);
+    const remedy remedies[] = {
+        {run->sharding < (is_fsdp ? SHARDS_WEIGHTS : SHARDS_OPTIMIZER), sharded.text,
+         is_fsdp ? "more communication" : "a little communication"},
+        {!run->sequence_parallel, "--sequence-parallel on", "a little communication"},
+        {run->attention == ATTENTION_EAGER, "--attention flash", "a fused kernel"},
+        {run->micro_batch > 1, "--micro-batch 1", "some speed"},
+        {run->recompute != RECOMPUTE_FULL && cheap & ~run->recompute_modules, some.text,
+         "a little compute"},
+        {!recomputes_all, all.text, "a third more compute"}};
+    offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
+}
+
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor)
 {
     const digest *sums = prepared;
     fwplan_value *const *options = frame->options;
-    const layout run = layout_asked(options);
-    const remedy remedies[] = {
-        {!run.distributed_optimizer, "--distributed-optimizer on", "a little communication"},
-        {!run.sequence_parallel, "--sequence-parallel on", "a little communication"},
-        {run.attention == ATTENTION_EAGER, "--attention flash", "a fused kernel"},
-        {run.micro_batch > 1, "--micro-batch 1", "some speed"},
-        {run.recompute != RECOMPUTE_FULL, "--recompute full", "a third more compute"}};
-    offer_remedies(advisor, remedies, sizeof remedies / sizeof remedies[0]);
+    const layout run = layout_settled(options, sums->experts > 0);
+    offer_settings(sums, options, &run, advisor);
     if (!has_given_sizes(options) || !offer_layout(sums, options, run.sizes.gpus, advisor))
         offer_layout(sums, options, 0, advisor);
     offer_shorter_sequences(advisor, run.seq_len);

@@ -1,12 +1,15 @@
-/* Chooses what the user left open. This looks for a layout that fits, not for the fastest. */
+/* Chooses a layout where the user gave none: a usual one that fits, not the fastest. */
 #include "pipeline/pipeline.h"
 
 #include "common/arithmetic.h"
 #include "common/survey.h"
 
 enum {
-    USUAL_SEQ_LEN = 4096,
+    USUAL_PP = 16,
+    USUAL_EP = 64,
+    MOST_EP = 1024,
     MOST_CP = 64,
+    USUAL_CP_TOKENS = 8192, /* on each GPU, as Llama 3 was trained on long sequences */
     MOST_GPUS = 1 << 20,
     MOST_BATCH_TRIES = 64
 };
@@ -20,35 +23,27 @@ typedef struct contest {
     uint64_t least_required; /* by `best`, while nothing fits */
 } contest;
 
-static bool fits(const digest *sums, const layout *run)
+static bool is_power_of_two(uint64_t n)
 {
-    rank_memory memory;
-    fullest_rank(sums, run, sums->where.device->available_bytes, &memory);
-    return memory.required_bytes <= sums->where.device->available_bytes;
+    return (n & (n - 1)) == 0;
 }
 
-/* Leaves the least recomputation that fits, or else the most. */
-static bool fits_with_recompute(const digest *sums, layout *run)
+/* Fewer GPUs, then sizes that people use, less recomputation and less model parallelism. Models
+ * with experts avoid TP. For the rest, TP needs a fast link and PP does not. */
+static bool is_simpler(const digest *sums, const layout *a, const layout *b)
 {
-    for (recompute mode = RECOMPUTE_NONE; mode < RECOMPUTE_MODES; mode++) {
-        run->recompute = mode;
-        if (fits(sums, run))
-            return true;
-    }
-    return false;
-}
-
-/* Fewer GPUs, then less recomputation, then less model parallelism. Between TP and PP, TP needs
- * a fast link and PP does not. */
-static bool is_simpler(const fwplan_device *device, const layout *a, const layout *b)
-{
-    const bool prefers_tp = device->link_gbps >= 100;
     const topology *x = &a->sizes, *y = &b->sizes;
-    const uint64_t keys[][2] = {{x->gpus, y->gpus},
-                                {a->recompute, b->recompute},
-                                {x->tp * x->pp, y->tp * y->pp},
-                                {prefers_tp ? x->pp : x->tp, prefers_tp ? y->pp : y->tp},
-                                {x->ep, y->ep}};
+    const bool prefers_tp = sums->where.device->link_gbps >= 100, has_experts = sums->experts > 0;
+    const uint64_t keys[][2] = {
+        {x->gpus, y->gpus},
+        {x->pp > USUAL_PP || x->ep > USUAL_EP, y->pp > USUAL_PP || y->ep > USUAL_EP},
+        {a->recompute, b->recompute},
+        {has_experts ? x->tp : 0, has_experts ? y->tp : 0},
+        {x->tp * x->pp * x->cp, y->tp * y->pp * y->cp},
+        {has_experts ? x->etp : 0, has_experts ? y->etp : 0},
+        {prefers_tp ? x->pp : x->tp, prefers_tp ? y->pp : y->tp},
+        {x->cp, y->cp},
+        {x->ep, y->ep}};
     for (size_t i = 0; i < sizeof keys / sizeof keys[0]; i++)
         if (keys[i][0] != keys[i][1])
             return keys[i][0] < keys[i][1];
@@ -57,21 +52,22 @@ static bool is_simpler(const fwplan_device *device, const layout *a, const layou
 
 static void enter(contest *field, layout run)
 {
-    if (complete_layout(field->sums, &run, NULL))
+    const uint64_t available = field->sums->where.device->available_bytes;
+    const bool may_be_closest = !field->has_fit && field->asked.sizes.gpus;
+    stage_split split;
+    if (complete_layout(field->sums, &run, &split, NULL))
         return;
-    if (fits(field->sums, &run)) {
+    const uint64_t required = most_required(field->sums, &run, &split,
+                                            may_be_closest ? field->least_required : available);
+    if (required <= available) {
         if (field->may_recompute)
-            fits_with_recompute(field->sums, &run);
-        if (!field->has_fit || is_simpler(field->sums->where.device, &run, &field->best))
+            choose_recompute_mode(field->sums, &run, &split);
+        if (!field->has_fit || is_simpler(field->sums, &run, &field->best))
             field->best = run;
         field->has_fit = true;
-    } else if (!field->has_fit && field->asked.sizes.gpus) {
-        rank_memory memory;
-        fullest_rank(field->sums, &run, field->least_required, &memory);
-        if (memory.required_bytes < field->least_required) {
-            field->least_required = memory.required_bytes;
-            field->best = run;
-        }
+    } else if (may_be_closest && required < field->least_required) {
+        field->least_required = required;
+        field->best = run;
     }
 }
 
@@ -85,14 +81,15 @@ typedef struct scaling {
  * is left open, since a given one need not suit every count on the way. */
 static bool is_too_few(const void *context, uint64_t units)
 {
-    const scaling *scale = context;
-    layout run = scale->run;
-    run.sizes.gpus = units * scale->unit;
+    const scaling *growth = context;
+    layout run = growth->run;
+    run.sizes.gpus = units * growth->unit;
     if (run.global_batch)
         run.global_batch =
             fwplan_round_up(run.global_batch, run.micro_batch * run.sizes.gpus /
                                                   (run.sizes.tp * run.sizes.pp * run.sizes.cp));
-    return complete_layout(scale->sums, &run, NULL) || !fits(scale->sums, &run);
+    stage_split split;
+    return complete_layout(growth->sums, &run, &split, NULL) || !fits(growth->sums, &run, &split);
 }
 
 /* Past one node, GPUs are rented by the node. */
@@ -100,42 +97,65 @@ static void enter_with_fewest_gpus(contest *field, layout run)
 {
     const topology *sizes = &run.sizes;
     const uint64_t node = field->sums->where.device->devices_per_node;
-    const scaling scale = {field->sums, run,
-                           sizes->tp * sizes->pp * least_common_multiple(sizes->cp, sizes->ep)};
-    const uint64_t most_units = (field->has_fit ? field->best.sizes.gpus : MOST_GPUS) / scale.unit;
-    if (most_units == 0 || is_too_few(&scale, most_units))
+    const scaling growth = {
+        field->sums, run,
+        sizes->pp * least_common_multiple(sizes->tp * sizes->cp, sizes->ep * sizes->etp)};
+    const uint64_t most_units = (field->has_fit ? field->best.sizes.gpus : MOST_GPUS) / growth.unit;
+    if (most_units == 0 || is_too_few(&growth, most_units))
         return;
-    uint64_t gpus = (largest_that_holds(is_too_few, &scale, most_units) + 1) * scale.unit;
-    for (int tries = 0; tries < MOST_BATCH_TRIES && gpus <= most_units * scale.unit; tries++) {
+    uint64_t gpus = (largest_that_holds(is_too_few, &growth, most_units) + 1) * growth.unit;
+    for (int tries = 0; tries < MOST_BATCH_TRIES && gpus <= most_units * growth.unit; tries++) {
         run.sizes.gpus =
-            gpus <= node ? gpus : fwplan_round_up(gpus, least_common_multiple(scale.unit, node));
+            gpus <= node ? gpus : fwplan_round_up(gpus, least_common_multiple(growth.unit, node));
         layout trial = run;
-        if (!complete_layout(field->sums, &trial, NULL)) {
+        stage_split split;
+        if (!complete_layout(field->sums, &trial, &split, NULL)) {
             enter(field, run);
             return;
         }
-        gpus = run.sizes.gpus + scale.unit;
+        gpus = run.sizes.gpus + growth.unit;
     }
 }
 
+/* Experts are left whole, or divided like the rest. */
 static void enter_all_expert_sizes(contest *field, layout run)
 {
     const uint64_t experts = fwplan_max(field->sums->experts, 1);
-    for (run.sizes.ep = 1; run.sizes.ep <= fwplan_min(experts, 1024); run.sizes.ep++)
-        if (experts % run.sizes.ep == 0)
-            (run.sizes.gpus ? enter : enter_with_fewest_gpus)(field, run);
+    topology *sizes = &run.sizes;
+    for (sizes->ep = 1; sizes->ep <= fwplan_min(experts, MOST_EP); sizes->ep++) {
+        if (experts % sizes->ep)
+            continue;
+        sizes->etp = sizes->tp;
+        (sizes->gpus ? enter : enter_with_fewest_gpus)(field, run);
+        sizes->etp = 1;
+        if (sizes->ep > 1 && sizes->tp > 1)
+            (sizes->gpus ? enter : enter_with_fewest_gpus)(field, run);
+    }
 }
 
-/* TP stays within a node. */
-static void enter_all_with(contest *field, uint64_t cp)
+/* A power of two with lighter ends, or a short pipeline of even stages. */
+static bool is_usual_depth(const contest *field, uint64_t pp)
+{
+    const uint64_t layers = field->sums->where.model->layers;
+    if (!is_power_of_two(pp))
+        return pp <= USUAL_PP && layers % pp == 0;
+    layout run = field->asked;
+    stage_split split;
+    run.sizes.pp = pp;
+    return !split_layers(layers, &run, &split, NULL) && (split.is_regular || pp <= USUAL_PP);
+}
+
+static void enter_all_with(contest *field, uint64_t most_tp, uint64_t cp)
 {
     const fwplan_model *model = field->sums->where.model;
     const uint64_t gpus = field->asked.sizes.gpus, heads = fewest_heads(model);
-    const uint64_t most_tp = fwplan_min(field->sums->where.device->devices_per_node, heads);
+    const uint64_t most_pp = field->asked.framework == FRAMEWORK_FSDP ? 1 : model->layers;
     layout run = field->asked;
-    for (uint64_t tp = 1; tp <= most_tp; tp++) {
-        for (uint64_t pp = 1; heads % tp == 0 && pp <= model->layers; pp++) {
-            if (gpus % (tp * pp * cp) ||
+    for (uint64_t pp = 1; pp <= most_pp; pp++) {
+        if (!is_usual_depth(field, pp))
+            continue;
+        for (uint64_t tp = 1; tp <= fwplan_min(most_tp, heads); tp++) {
+            if (heads % tp || gpus % (tp * pp * cp) ||
                 (!gpus && field->has_fit && tp * pp * cp > field->best.sizes.gpus))
                 continue;
             run.sizes = (topology){.gpus = gpus, .tp = tp, .pp = pp, .cp = cp};
@@ -144,60 +164,28 @@ static void enter_all_with(contest *field, uint64_t cp)
     }
 }
 
+/* Past its usual size, CP is a last resort. */
+static void enter_all(contest *field, uint64_t most_tp)
+{
+    for (uint64_t cp = 1;
+         cp <= MOST_CP && (!field->has_fit || cp * USUAL_CP_TOKENS <= field->asked.seq_len);
+         cp *= 2)
+        enter_all_with(field, most_tp, cp);
+}
+
+/* TP stays within a node, and FSDP does without it if it can. */
 bool choose_layout(const digest *sums, bool may_recompute, layout *run)
 {
     contest field = {sums, *run, may_recompute, false, *run, UINT64_MAX};
-    field.asked.vpp = field.asked.first_stage_layers = field.asked.last_stage_layers = 0;
+    field.asked.vpp = 1;
+    field.asked.first_stage_layers = field.asked.last_stage_layers = 0;
+    field.asked.pipeline_layout = NULL;
     if (may_recompute)
-        field.asked.recompute = RECOMPUTE_FULL;
-    for (uint64_t cp = 1; !field.has_fit && cp <= MOST_CP; cp *= 2)
-        enter_all_with(&field, cp);
+        recompute_everything(&field.asked);
+    if (run->framework == FRAMEWORK_FSDP)
+        enter_all(&field, 1);
+    if (!field.has_fit)
+        enter_all(&field, sums->where.device->devices_per_node);
     *run = field.best;
     return field.has_fit;
-}
-
-bool has_given_sizes(fwplan_value *const *options)
-{
-    for (size_t i = TOPOLOGY_TP; i < PARALLEL_OPTIONS; i++)
-        if (options[i]->state == FWPLAN_GIVEN)
-            return true;
-    return false;
-}
-
-fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
-{
-    const digest *sums = prepared;
-    fwplan_value *const *options = frame->options;
-    settle_count(options[SEQ_LEN], length_within_limit(sums->where.model, USUAL_SEQ_LEN));
-    settle_count(options[PRECISION], precision_of(sums->where.device));
-    const bool may_recompute = !options[RECOMPUTE]->state;
-    layout run = layout_asked(options);
-    if (!has_given_sizes(options)) {
-        /* Nobody rents more CPUs to make a model fit. */
-        if (sums->where.device->type == FWPLAN_DEVICE_CPU && !run.sizes.gpus)
-            run.sizes.gpus = 1;
-        choose_layout(sums, may_recompute, &run);
-    }
-    const fwplan_status status = complete_layout(sums, &run, error);
-    if (status)
-        return status;
-    if (may_recompute)
-        fits_with_recompute(sums, &run);
-
-    settle_count(options[TOPOLOGY_GPUS], run.sizes.gpus);
-    settle_count(options[TOPOLOGY_TP], run.sizes.tp);
-    settle_count(options[TOPOLOGY_PP], run.sizes.pp);
-    settle_count(options[TOPOLOGY_CP], run.sizes.cp);
-    settle_count(options[TOPOLOGY_EP], run.sizes.ep);
-    settle_count(options[TOPOLOGY_ETP], run.sizes.etp);
-    settle_count(options[TOPOLOGY_DP], run.sizes.dp);
-    settle_count(options[VPP], run.vpp);
-    settle_count(options[GLOBAL_BATCH], run.global_batch);
-    settle_count(options[RECOMPUTE], run.recompute);
-    settle_count(options[PADDED_VOCAB_SIZE], run.padded_vocabulary);
-    if (run.vpp == 1 && run.split.last_cut) {
-        settle_count(options[FIRST_STAGE_LAYERS], layers_of(&run, 0));
-        settle_count(options[LAST_STAGE_LAYERS], layers_of(&run, run.sizes.pp - 1));
-    }
-    return FWPLAN_OK;
 }

@@ -1,73 +1,123 @@
-/* Sums the weight table into running totals over the layers, so that any stage costs one
- * subtraction however many layers and kinds of layer it has. */
-#include "pipeline/pipeline.h"
+#include "pipeline/digest.h"
 
 #include "common/survey.h"
 
-#include <math.h>
+#include <stdlib.h>
+#include <string.h>
 
-/* What Transformer Engine's modules keep for the backward pass, as Korthikanti et al. 2022
- * (arXiv 2205.05198) count it without dropout: a norm its input and output, a column-parallel
- * matrix its output, and a row-parallel one its input. */
-static void add_saved_values(const fwplan_weight *weight, load *to)
+static size_t main_groups(const fwplan_model *model)
 {
-    const double outputs = (double)weight->rows * (double)weight->uses;
-    if (weight->role == FWPLAN_ROLE_NORM) {
-        to->stream_values += 2 * outputs;
-    } else if (weight->role == FWPLAN_ROLE_TO_STREAM) {
-        to->split_values += (double)weight->columns * (double)weight->uses;
-        if (weight->block == FWPLAN_BLOCK_ROUTED_EXPERTS)
-            to->dispatched_values += outputs;
-    } else if (fwplan_weight_is_matrix(weight) || weight->role == FWPLAN_ROLE_INNER_NORM) {
-        to->split_values += outputs;
+    size_t count = 0;
+    while (model->groups[count] && model->groups[count]->stack == FWPLAN_STACK_MAIN)
+        count++;
+    return count;
+}
+
+static void survey_layer(const fwplan_group *group, const layer_kind *kind, digest *to)
+{
+    for (size_t i = 0; i < kind->tensor_count; i++)
+        to->modules |= kind->tensors[i].dropped_by;
+    for (const fwplan_weight *const *each = group->weights; *each; each++)
+        to->has_expert_biases |=
+            (*each)->role == FWPLAN_ROLE_BIAS && (*each)->block == FWPLAN_BLOCK_ROUTED_EXPERTS;
+    tally *largest = &to->largest_shapes;
+    *largest = (tally){fwplan_max(largest->whole, kind->shapes.whole),
+                       fwplan_max(largest->split, kind->shapes.split),
+                       fwplan_max(largest->expert, kind->shapes.expert)};
+}
+
+/* Groups that differ only in what takes no memory, such as a window, are one kind. */
+static void find_kinds(digest *to, size_t groups, size_t *kind_of_group)
+{
+    for (size_t i = 0; i < groups; i++) {
+        const fwplan_group *group = to->where.model->groups[i];
+        layer_kind *made = &to->kinds[to->kind_count];
+        memset(made, 0, sizeof *made);
+        digest_layer(group, made);
+        survey_layer(group, made, to);
+        size_t kind = 0;
+        while (memcmp((const void *)&to->kinds[kind], (const void *)made, sizeof *made) != 0)
+            kind++;
+        kind_of_group[i] = kind;
+        to->kind_count += kind == to->kind_count;
     }
 }
 
-static void add_weight(const fwplan_weight *weight, load *to)
+static void count_layers(digest *to, const size_t *kind_of_group)
 {
-    uint64_t *parameters = weight->block == FWPLAN_BLOCK_ROUTED_EXPERTS ? &to->expert_parameters
-                           : weight->shard == FWPLAN_SHARD_NONE         ? &to->whole_parameters
-                                                                        : &to->split_parameters;
-    *parameters += fwplan_weight_parameters(weight);
-    add_saved_values(weight, to);
+    const fwplan_model *model = to->where.model;
+    for (uint64_t layer = 0; layer < model->layers; layer++) {
+        size_t group = 0;
+        while (model->groups[group] != model->group_of_layer[layer])
+            group++;
+        if (kind_of_group[group] != to->last_kind)
+            to->alike_from = layer;
+        to->last_kind = kind_of_group[group];
+        uint32_t *counts = &to->before[(layer + 1) * to->kind_count];
+        memcpy(counts, counts - to->kind_count, to->kind_count * sizeof *counts);
+        counts[to->last_kind]++;
+    }
 }
 
-static void add_layer(const fwplan_group *group, load *to)
+static fwplan_status digest_layers(digest *to, fwplan_error *error)
 {
-    for (const fwplan_weight *const *weight = group->weights; *weight; weight++)
-        add_weight(*weight, to);
-    const fwplan_mixer *mixer = group->mixer;
-    const double keys_and_values =
-        (double)mixer->kv_heads * (double)(mixer->head_size + mixer->value_size);
-    to->kv_values += keys_and_values;
-    to->score_heads += (double)mixer->heads;
-
-    /* MLA builds its keys anew, from the expanded latent and the shared rotary part. */
-    if (mixer->kind == FWPLAN_MIXER_MLA)
-        to->split_values += (double)mixer->heads * (double)mixer->head_size;
+    const fwplan_model *model = to->where.model;
+    const size_t groups = main_groups(model);
+    size_t kind_of_group[MOST_KINDS] = {0};
+    if (groups == 0 || groups > MOST_KINDS)
+        return fwplan_fail(error, FWPLAN_UNSUPPORTED,
+                           "ranks are laid out for 1 to %d kinds of layer, and %s has %zu",
+                           MOST_KINDS, model->name, groups);
+    to->kinds = calloc(groups, sizeof *to->kinds);
+    to->before = calloc((model->layers + 1) * groups, sizeof *to->before);
+    if (!to->kinds || !to->before)
+        return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
+    find_kinds(to, groups, kind_of_group);
+    count_layers(to, kind_of_group);
+    return FWPLAN_OK;
 }
 
-/* Transformer Engine's get_dummy_wgrad keeps one 16-bit gradient for each shape of matrix. */
-static void add_shapes(const fwplan_group *group, digest *to)
+/* The first embedding is that of the words. Any other table is an ordinary weight. */
+static void digest_ends(digest *to)
 {
-    uint64_t plain = 0, expert = 0;
-    for (const fwplan_weight *const *each = group->weights; *each; each++)
-        if (fwplan_weight_is_matrix(*each))
-            *((*each)->block == FWPLAN_BLOCK_ROUTED_EXPERTS ? &expert : &plain) +=
-                (*each)->rows * (*each)->columns;
-    to->shape_parameters = fwplan_max(to->shape_parameters, plain);
-    to->expert_shape_parameters = fwplan_max(to->expert_shape_parameters, expert);
+    const fwplan_model *model = to->where.model;
+    for (const fwplan_weight *const *each = model->weights; *each; each++) {
+        const fwplan_weight *weight = *each;
+        const bool is_input = weight->block == FWPLAN_BLOCK_INPUT;
+        if (weight->stack != FWPLAN_STACK_MAIN)
+            continue;
+        if (weight->role == FWPLAN_ROLE_EMBEDDING && !to->embedding_width) {
+            to->embedding_width = weight->columns;
+        } else if (weight->role == FWPLAN_ROLE_HEAD && !to->head_width) {
+            to->head_width = weight->columns;
+            to->is_tied = weight->flags & FWPLAN_WEIGHT_TIED;
+        } else {
+            count_weight(weight, fwplan_weight_parameters(weight),
+                         is_input ? &to->input : &to->output);
+            to->has_position_table |= is_input && weight->role == FWPLAN_ROLE_OTHER &&
+                                      model->max_context && weight->rows >= model->max_context;
+        }
+    }
+
+    /* MultiTokenPredictionLayer: enorm, hnorm and a final norm, and eh_proj from 2h to h. */
+    to->mtp_parameters =
+        (tally){.whole = 3 * model->hidden, .split = 2 * model->hidden * model->hidden};
 }
 
-static void keep_largest(const fwplan_group *group, load *largest)
+/* An option's text must outlive the plan, so each list that may be chosen is kept here. */
+static void spell_module_lists(digest *to)
 {
-    load layer = {0};
-    add_layer(group, &layer);
-    largest->stream_values = fmax(largest->stream_values, layer.stream_values);
-    largest->split_values = fmax(largest->split_values, layer.split_values);
-    largest->kv_values = fmax(largest->kv_values, layer.kv_values);
-    largest->dispatched_values = fmax(largest->dispatched_values, layer.dispatched_values);
-    largest->score_heads = fmax(largest->score_heads, layer.score_heads);
+    for (size_t bit = 0; 1U << bit < MODULE_SETS; bit++) {
+        for (size_t earlier = 0; earlier < 1U << bit; earlier++) {
+            char *end = to->module_lists[earlier | 1U << bit];
+            const size_t used = strlen(to->module_lists[earlier]);
+            memcpy(end, to->module_lists[earlier], used);
+            end += used;
+            if (used)
+                *end++ = ',';
+            memcpy(end, recompute_module_names[bit], strlen(recompute_module_names[bit]) + 1);
+        }
+    }
 }
 
 fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
@@ -76,29 +126,27 @@ fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device
     if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
         return fwplan_fail(error, FWPLAN_UNSUPPORTED,
                            "ranks are laid out for decoders of text, and %s is none", model->name);
-    const size_t bytes = sizeof(digest) + (model->layers + 1) * sizeof(load);
-    const fwplan_status status = new_scene(self, model, device, bytes, prepared, error);
+    void *room = NULL;
+    fwplan_status status = new_scene(self, model, device, sizeof(digest), &room, error);
     if (status)
         return status;
-    digest *made = *prepared;
+    digest *made = room;
+    if ((status = digest_layers(made, error))) {
+        release(made);
+        return status;
+    }
     made->experts = experts_of(model);
-
-    /* The host holds the total to 10^15 parameters, so these sums cannot overflow. */
-    for (uint64_t i = 0; i < model->layers; i++) {
-        made->before[i + 1] = made->before[i];
-        add_layer(model->group_of_layer[i], &made->before[i + 1]);
-    }
-    for (const fwplan_group *const *group = model->groups;
-         *group && (*group)->stack == FWPLAN_STACK_MAIN; group++) {
-        keep_largest(*group, &made->largest_layer);
-        add_shapes(*group, made);
-    }
-    for (const fwplan_weight *const *each = model->weights; *each; each++) {
-        const fwplan_weight *weight = *each;
-        made->is_tied |= (weight->flags & FWPLAN_WEIGHT_TIED) != 0;
-        if (weight->stack == FWPLAN_STACK_MAIN && weight->role != FWPLAN_ROLE_EMBEDDING &&
-            weight->role != FWPLAN_ROLE_HEAD)
-            add_weight(weight, weight->block == FWPLAN_BLOCK_INPUT ? &made->input : &made->output);
-    }
+    made->is_plain = is_plain_decoder(model);
+    digest_ends(made);
+    spell_module_lists(made);
+    *prepared = made;
     return FWPLAN_OK;
+}
+
+void release(void *prepared)
+{
+    digest *sums = prepared;
+    free(sums->kinds);
+    free(sums->before);
+    free(sums);
 }

@@ -1,6 +1,8 @@
 /* The table of ranks, and what the plan assumes. */
 #include "pipeline/pipeline.h"
 
+#include "common/survey.h"
+
 #include <inttypes.h>
 
 #define COUNTED(name, title, kind) \
@@ -24,89 +26,161 @@ static const fwplan_quantity *const rank_columns[] = {
     NULL};
 
 static const fwplan_quantity *const chunk_columns[] = {
-    COUNTED("layers", "layers", FWPLAN_COUNT), COUNTED("in_flight", "in flight", FWPLAN_COUNT),
-    NULL};
+    FWPLAN_QUANTITY(.key = "chunk", .label = "chunk", .type = FWPLAN_COUNT),
+    COUNTED("layers", "layers", FWPLAN_COUNT), COUNTED("mtp_layers", NULL, FWPLAN_COUNT),
+    COUNTED("in_flight", "in flight", FWPLAN_COUNT), NULL};
 
 static const fwplan_table ranks = {FWPLAN_TABLE_SIZE, 0, "ranks", "Pipeline ranks", rank_columns};
-static const fwplan_table chunks = {FWPLAN_TABLE_SIZE, 0, "chunks", NULL, chunk_columns};
 
-fwplan_basis activation_basis(const layout *run)
+fwplan_basis activation_basis(const digest *sums, const layout *run)
 {
-    const bool was_measured = run->recompute == RECOMPUTE_NONE && run->vpp == 1 &&
-                              run->attention != ATTENTION_EAGER &&
+    const bool was_measured = run->framework == FRAMEWORK_MEGATRON && sums->is_plain &&
+                              run->recompute == RECOMPUTE_NONE && run->vpp == 1 &&
+                              run->mtp_layers == 0 && run->attention != ATTENTION_EAGER &&
                               run->precision != PRECISION_FP32 && run->precision != PRECISION_FP8 &&
                               (run->sequence_parallel || run->sizes.tp == 1);
     return was_measured ? FWPLAN_MODELLED : FWPLAN_RULE_OF_THUMB;
 }
 
-static fwplan_value with_activations(const layout *run, uint64_t bytes)
+static fwplan_value with_activations(const sizing *sized, uint64_t bytes)
 {
     fwplan_value value = fwplan_count(bytes);
-    value.basis = activation_basis(run);
+    value.basis = activation_basis(sized->sums, sized->run);
     return value;
 }
 
-static void list_rank(const digest *sums, const layout *run, uint64_t rank,
-                      fwplan_explainer *explainer)
+/* JSON has the modules of every chunk. People get those of the fullest rank's first and last. */
+static void list_chunks(const sizing *sized, uint64_t rank, uint64_t forwards, bool is_shown,
+                        fwplan_explainer *explainer, fwplan_row *parent)
 {
-    uint64_t in_flight[MOST_CHUNKS] = {0};
-    const rank_memory memory = memory_of(sums, run, rank, in_flight);
-    const fwplan_value cells[] = {fwplan_count(rank),
-                                  fwplan_count(memory.layers),
-                                  fwplan_count(memory.parameters),
-                                  fwplan_count(memory.expert_parameters),
-                                  fwplan_count(memory.weight_bytes),
-                                  fwplan_count(memory.gradient_bytes),
-                                  fwplan_count(memory.optimizer_bytes),
-                                  fwplan_count(memory.static_bytes),
-                                  with_activations(run, memory.activation_bytes),
-                                  fwplan_count(memory.workspace_bytes),
-                                  with_activations(run, memory.total_bytes),
-                                  with_activations(run, memory.required_bytes)};
-    fwplan_row *row = explainer->row(explainer, NULL, &ranks, cells);
-    for (uint64_t chunk = 0; row && chunk < run->vpp; chunk++) {
-        const fwplan_value chunk_cells[] = {
-            fwplan_count(layers_of(run, chunk * run->sizes.pp + rank)),
-            fwplan_count(in_flight[chunk])};
-        explainer->row(explainer, row, &chunks, chunk_cells);
+    const layout *run = sized->run;
+    const stage_split *split = sized->split;
+    const fwplan_table chunks = {FWPLAN_TABLE_SIZE, 0, "chunks", is_shown ? "Chunks" : NULL,
+                                 chunk_columns};
+    for (uint64_t chunk = 0; chunk < run->vpp; chunk++) {
+        const uint64_t stage = chunk * run->sizes.pp + rank;
+        const fwplan_value cells[] = {
+            fwplan_count(chunk), fwplan_count(layers_of(split, stage)),
+            fwplan_count(stage == split->mtp_stage ? split->mtp_layers : 0),
+            fwplan_count(passes_in_flight(run, rank, chunk, forwards))};
+        fwplan_row *row = explainer->row(explainer, parent, &chunks, cells);
+        if (row && explainer->detailed)
+            list_modules(sized, stage, is_shown && (chunk == 0 || chunk + 1 == run->vpp), explainer,
+                         row);
     }
 }
 
-static void summarise(const digest *sums, const layout *run, fwplan_explainer *explainer)
+static void list_rank(const sizing *sized, uint64_t rank, bool is_fullest,
+                      fwplan_explainer *explainer)
 {
-    explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
-                    "Megatron, batches of %" PRIu64 " x %" PRIu64 " tokens", run->global_batch,
-                    run->seq_len);
-    if (run->sizes.pp == 1)
+    const rank_memory memory = memory_of(sized, rank);
+    const fwplan_value cells[] = {
+        fwplan_count(rank),
+        fwplan_count(memory.layers),
+        fwplan_count(memory.parameters),
+        fwplan_count(memory.expert_parameters),
+        fwplan_count(memory.weight_bytes),
+        fwplan_count(memory.gradient_bytes),
+        fwplan_count(memory.optimizer_bytes),
+        fwplan_count(memory.static_bytes),
+        with_activations(sized, memory.activation_bytes),
+        fwplan_count(memory.workspace_bytes),
+        with_activations(sized, memory.total_bytes),
+        with_activations(sized, required_bytes(sized->sums, sized->run, &memory))};
+    fwplan_row *row = explainer->row(explainer, NULL, &ranks, cells);
+    if (row)
+        list_chunks(sized, rank, memory.forwards, is_fullest, explainer, row);
+}
+
+static void summarise(const sizing *sized, uint64_t fullest, fwplan_explainer *explainer)
+{
+    const layout *run = sized->run;
+    explainer->note(
+        explainer, FWPLAN_NOTE_SUMMARY, "%s, batches of %" PRIu64 " x %" PRIu64 " tokens",
+        run->framework == FRAMEWORK_FSDP ? "FSDP" : "Megatron", run->global_batch, run->seq_len);
+    if (run->recompute == RECOMPUTE_SELECTIVE && run->recompute_modules < MODULE_SETS)
+        explainer->note(explainer, FWPLAN_NOTE_SUMMARY, "recomputing %s",
+                        sized->sums->module_lists[run->recompute_modules]);
+    if (run->recompute == RECOMPUTE_FULL && run->recompute_method == RECOMPUTE_BLOCK)
+        explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
+                        "recomputing %" PRIu64 " of each chunk's layers", run->recompute_layers);
+    if (run->sizes.pp > 1)
+        explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
+                        "the fullest of %" PRIu64 " ranks is rank %" PRIu64, run->sizes.pp,
+                        fullest);
+}
+
+static void note_split(const stage_split *split, fwplan_value *const *options,
+                       fwplan_explainer *explainer)
+{
+    if (split->layers % split->count == 0 || options[LAYOUT_PIPELINE_LAYOUT]->state ||
+        options[LAYOUT_FIRST_STAGE_LAYERS]->state == FWPLAN_GIVEN ||
+        options[LAYOUT_LAST_STAGE_LAYERS]->state == FWPLAN_GIVEN)
         return;
-    rank_memory memory;
-    explainer->note(explainer, FWPLAN_NOTE_SUMMARY,
-                    "the fullest of %" PRIu64 " ranks is rank %" PRIu64, run->sizes.pp,
-                    fullest_rank(sums, run, UINT64_MAX, &memory));
-    const uint64_t stages = run->sizes.pp * run->vpp;
-    if (sums->where.model->layers % stages)
-        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
-                        "%" PRIu64 " stages do not divide %" PRIu64
-                        " layers: the first takes %" PRIu64 " and the last %" PRIu64 ".",
-                        stages, sums->where.model->layers, layers_of(run, 0),
-                        layers_of(run, stages - 1));
+    layout_string written;
+    write_layout_string(split, &written);
+    explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                    "%" PRIu64 " stages do not divide %" PRIu64 " layers: the first takes %" PRIu64
+                    " and the last %" PRIu64 ", as in --pipeline-layout '%s'.",
+                    split->count, split->layers, layers_of(split, 0),
+                    layers_of(split, split->count - 1), written.text);
+}
+
+/* Megatron accepts these too, and does nothing with them. */
+static void warn_of_idle_options(const layout *run, fwplan_value *const *options,
+                                 fwplan_explainer *explainer)
+{
+    if (run->recompute != RECOMPUTE_SELECTIVE && options[LAYOUT_RECOMPUTE_MODULES]->state)
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "--recompute-modules has no effect without --recompute selective.");
+    if (run->recompute == RECOMPUTE_NONE &&
+        (options[LAYOUT_RECOMPUTE_METHOD]->state || options[LAYOUT_RECOMPUTE_LAYERS]->state))
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "--recompute-method and --recompute-layers have no effect without "
+                        "--recompute full.");
+}
+
+static void note_assumptions(const digest *sums, const layout *run, fwplan_value *const *options,
+                             fwplan_explainer *explainer)
+{
+    const struct {
+        bool holds;
+        const char *sentence;
+    } assumptions[] = {
+        {!has_given_sizes(options), "The pre-training layout is chosen to fit, not to be fast."},
+        {sums->experts > 0, "Experts are evenly loaded."},
+        {sums->experts > 0 && options[LAYOUT_MTP_LAYERS]->state == FWPLAN_DEFAULT,
+         "Multi-token prediction is not trained; --mtp-layers adds it."},
+        {has_stack(sums->where.model, FWPLAN_STACK_TOWER),
+         "Only the text decoder is laid out for pre-training, not the towers."},
+        {run->attention == ATTENTION_EAGER,
+         "Pre-training has no dropout, whose masks and copies of "
+         "the scores would take more memory."},
+        {run->precision == PRECISION_FP8 && run->fp8_param_gather,
+         "In fp8, matrices keep their inputs in one byte, and --fp8-param-gather stores their "
+         "weights in no more room than bf16."}};
+    for (size_t i = 0; i < sizeof assumptions / sizeof assumptions[0]; i++)
+        if (assumptions[i].holds)
+            explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION, "%s", assumptions[i].sentence);
 }
 
 void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
 {
     const digest *sums = prepared;
-    layout run = layout_asked(frame->options);
-    if (complete_layout(sums, &run, NULL))
+    const layout run = layout_settled(frame->options, sums->experts > 0);
+    stage_split split;
+    sizing sized;
+    rank_memory memory;
+    if (split_layers(sums->where.model->layers, &run, &split, NULL))
         return;
-    summarise(sums, &run, explainer);
+    start_sizing(&sized, sums, &run, &split);
+    const uint64_t fullest = fullest_rank(&sized, &memory);
+    summarise(&sized, fullest, explainer);
     for (uint64_t rank = 0; rank < run.sizes.pp; rank++)
-        list_rank(sums, &run, rank, explainer);
+        list_rank(&sized, rank, rank == fullest, explainer);
     warn_past_limit(explainer, sums->where.model, "seq-len", run.seq_len);
-    warn_of_precision(explainer, sums->where.device, run.precision);
-    if (!has_given_sizes(frame->options))
-        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
-                        "The pre-training layout is chosen to fit, not to be fast.");
-    if (sums->experts)
-        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
-                        "Experts are evenly loaded, and multi-token prediction is not counted.");
+    warn_of_missing_type(explainer, sums->where.device, run.precision);
+    warn_of_idle_options(&run, frame->options, explainer);
+    note_split(&split, frame->options, explainer);
+    note_assumptions(sums, &run, frame->options, explainer);
 }

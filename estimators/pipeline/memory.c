@@ -1,196 +1,230 @@
-/* The memory of one GPU of a pipeline rank. docs/formulas.md states the model. */
+/* The memory of one GPU of a pipeline rank, and which rank needs the most. */
 #include "pipeline/pipeline.h"
 
-#include <math.h>
-
-enum {
-    HALF_BYTES = 2,
-    FP32_BYTES = 4
-};
-
-static uint64_t value_bytes(const layout *run)
+static uint64_t share_of(uint64_t amount, uint64_t sharers)
 {
-    return run->precision == PRECISION_FP32 ? FP32_BYTES : HALF_BYTES;
+    return sharers == 1 || amount == 0 ? amount : fwplan_div_up(amount, sharers);
 }
 
-/* An fp32 master weight, unless the weight is one already; and the moments. Megatron's SGD has
- * momentum. */
-static uint64_t optimizer_bytes_per_parameter(const layout *run)
+static uint64_t experts_on_gpu(const topology *sizes, const tally *held)
 {
-    static const uint64_t moments[] = {[OPTIMIZER_ADAMW] = 8,
-                                       [OPTIMIZER_ADAMW_FOREACH] = 8,
-                                       [OPTIMIZER_ADAMW_8BIT] = 2,
-                                       [OPTIMIZER_ADAFACTOR] = 0,
-                                       [OPTIMIZER_SGD] = 4};
-    return moments[run->optimizer] + (run->precision == PRECISION_FP32 ? 0 : FP32_BYTES);
+    return share_of(held->expert, sizes->ep * sizes->etp);
 }
 
-static load load_of_stage(const digest *sums, const layout *run, uint64_t stage)
+static uint64_t others_on_gpu(const topology *sizes, const tally *held)
 {
-    const load *from = &sums->before[first_layer_of(run, stage)],
-               *to = from + layers_of(run, stage);
-    return (load){.whole_parameters = to->whole_parameters - from->whole_parameters,
-                  .split_parameters = to->split_parameters - from->split_parameters,
-                  .expert_parameters = to->expert_parameters - from->expert_parameters,
-                  .stream_values = to->stream_values - from->stream_values,
-                  .split_values = to->split_values - from->split_values,
-                  .kv_values = to->kv_values - from->kv_values,
-                  .dispatched_values = to->dispatched_values - from->dispatched_values,
-                  .score_heads = to->score_heads - from->score_heads};
+    return fwplan_add(held->whole, share_of(held->split, sizes->tp));
 }
 
-static double stream_share(const layout *run)
+uint64_t parameters_on_gpu(const topology *sizes, const tally *held)
 {
-    return run->sequence_parallel ? 1 / (double)run->sizes.tp : 1;
+    return fwplan_add(others_on_gpu(sizes, held), experts_on_gpu(sizes, held));
 }
 
-/* Numbers on one GPU for each token. Experts are taken to be evenly loaded. */
-static double saved_values(const load *layers, const layout *run, bool keeps_scores)
+tally embedding_of(const digest *sums, const layout *run)
 {
-    const topology *sizes = &run->sizes;
-    double split = layers->split_values + layers->dispatched_values * (double)sizes->etp;
-    split += sizes->cp > 1 ? layers->kv_values : 0;
-    if (keeps_scores && run->attention == ATTENTION_EAGER)
-        split += layers->score_heads * (double)run->seq_len;
-    return layers->stream_values * stream_share(run) + split / (double)sizes->tp;
+    tally held = sums->input;
+    held.split += run->padded_vocabulary * sums->embedding_width;
+    return held;
 }
 
-/* The logits, and the fp32 copy that the loss makes of them. */
-static double loss_values(const digest *sums, const layout *run)
+/* With the final norm. A tied head is free only in the stage that has the embedding. */
+tally head_of(const digest *sums, const layout *run)
 {
-    const double copies = 1 + (double)FP32_BYTES / (double)value_bytes(run);
-    return saved_values(&sums->output, run, false) +
-           copies * (double)run->padded_vocabulary / (double)run->sizes.tp;
+    tally held = sums->output;
+    if (!sums->is_tied || run->sizes.pp > 1)
+        held.split += run->padded_vocabulary * sums->head_width;
+    return held;
 }
 
-/* Walks the rank's schedule and returns the most that its live passes hold. Forwards go in
- * groups of PP micro-batches through chunk 0, then 1, and so on; backwards likewise from the
- * last chunk; after the warm-up the two alternate, and repeat every PP x VPP passes. Origin:
- * get_pp_rank_microbatches in Megatron's schedules.py. */
-static double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass,
-                               uint64_t *in_flight)
+typedef struct holding {
+    tally ends; /* what is in no layer */
+    tally all;
+    uint64_t layers[MOST_KINDS]; /* those of multi-token prediction among them */
+} holding;
+
+/* Multi-token prediction embeds the shifted tokens, so its stage has an embedding of its own. */
+static void count_parameters(const sizing *sized, uint64_t rank, holding *held)
 {
-    const uint64_t pp = run->sizes.pp, vpp = run->vpp, passes = run->micro_batches * vpp;
-    if (vpp == 1) {
-        in_flight[0] = fwplan_min(pp - rank, passes);
-        return per_pass[0] * (double)in_flight[0];
+    const digest *sums = sized->sums;
+    const layout *run = sized->run;
+    const stage_split *split = sized->split;
+    const bool has_mtp = split->mtp_layers && split->mtp_stage % run->sizes.pp == rank;
+    const uint64_t embeddings = (uint64_t)(rank == 0) + (has_mtp && split->mtp_stage > 0);
+    held->ends = rank + 1 == run->sizes.pp ? head_of(sums, run) : (tally){0};
+    if (embeddings) {
+        const tally embedding = embedding_of(sums, run);
+        add_tally(&held->ends, &embedding, embeddings);
     }
-    const uint64_t warm_up = 2 * (pp - rank - 1) + (vpp - 1) * pp;
-    uint64_t live[MOST_CHUNKS] = {0};
-    double held = 0, peak = -1;
-    for (uint64_t forward = 0; forward < fwplan_min(passes, warm_up + pp * vpp); forward++) {
-        live[forward / pp % vpp]++;
-        held += per_pass[forward / pp % vpp];
-        if (held > peak && forward + 1 >= fwplan_min(warm_up + 1, passes)) {
-            peak = held;
-            for (uint64_t chunk = 0; chunk < vpp; chunk++)
-                in_flight[chunk] = live[chunk];
-        }
-        if (forward >= warm_up) {
-            const uint64_t finished = vpp - 1 - (forward - warm_up) / pp % vpp;
-            live[finished]--;
-            held -= per_pass[finished];
-        }
+    held->all = held->ends;
+    if (has_mtp) {
+        held->layers[sums->last_kind] += split->mtp_layers;
+        add_tally(&held->all, &sums->mtp_parameters, split->mtp_layers);
     }
-    return peak;
+    for (size_t kind = 0; kind < sums->kind_count; kind++)
+        add_tally(&held->all, &sums->kinds[kind].parameters, held->layers[kind]);
 }
 
-/* What lives only while one layer or the loss is worked on. */
-static double passing_values(const digest *sums, const layout *run, bool is_last_rank)
+/* So many bytes a parameter, divided over the GPUs that hold the same ones if `level` is reached.
+ */
+static uint64_t state_bytes(const layout *run, const rank_memory *memory, uint64_t each,
+                            state_sharding level)
 {
-    const load *layer = &sums->largest_layer;
-    const double loss = is_last_rank ? loss_values(sums, run) : 0;
-    if (run->recompute == RECOMPUTE_FULL)
-        return fmax(loss, saved_values(layer, run, true));
-    if (run->recompute == RECOMPUTE_SELECTIVE)
-        return fmax(loss, saved_values(layer, run, true) - saved_values(layer, run, false));
-    return loss;
+    if (run->sharding < level)
+        return fwplan_mul(memory->parameters, each);
+    const uint64_t others = memory->parameters - memory->expert_parameters;
+    return fwplan_add(share_of(fwplan_mul(others, each), run->sizes.dp * run->sizes.cp),
+                      share_of(fwplan_mul(memory->expert_parameters, each), run->sizes.expert_dp));
 }
 
-static void add_parameters(const load *part, load *to)
+/* Megatron's SGD has momentum. */
+static uint64_t moment_bytes(const layout *run)
 {
-    to->whole_parameters += part->whole_parameters;
-    to->split_parameters += part->split_parameters;
-    to->expert_parameters += part->expert_parameters;
+    static const uint64_t bytes[] = {[OPTIMIZER_ADAMW] = 8,
+                                     [OPTIMIZER_ADAMW_FOREACH] = 8,
+                                     [OPTIMIZER_ADAMW_8BIT] = 2,
+                                     [OPTIMIZER_ADAFACTOR] = 0,
+                                     [OPTIMIZER_SGD] = 4};
+    return bytes[run->optimizer];
 }
 
-static void count_static(const digest *sums, const layout *run, uint64_t rank, load held,
-                         rank_memory *memory)
+/* Transformer Engine keeps each matrix and its transpose in fp8. With --fp8-param-gather those two
+ * bytes replace the 16-bit weight; without it they are a cache beside it. */
+static uint64_t fp8_cache_bytes(const sizing *sized, const holding *held)
 {
-    const topology *sizes = &run->sizes;
-    const bool is_first = rank == 0, is_last = rank + 1 == sizes->pp;
-    if (is_first)
-        add_parameters(&sums->input, &held);
-    if (is_last)
-        add_parameters(&sums->output, &held);
+    if (sized->run->precision != PRECISION_FP8 || sized->run->fp8_param_gather)
+        return 0;
+    tally matrices = {0};
+    for (size_t kind = 0; kind < sized->sums->kind_count; kind++)
+        add_tally(&matrices, &sized->sums->kinds[kind].matrices, held->layers[kind]);
+    return 2 * parameters_on_gpu(&sized->run->sizes, &matrices);
+}
 
-    /* A tied head is free only on the rank that has the embedding. */
-    const uint64_t tables = (uint64_t)is_first + (is_last && !(is_first && sums->is_tied));
-    const uint64_t words =
-        fwplan_mul(fwplan_mul(tables, run->padded_vocabulary), sums->where.model->hidden);
-    const uint64_t others = fwplan_add(
-        held.whole_parameters, fwplan_div_up(fwplan_add(held.split_parameters, words), sizes->tp));
-    memory->expert_parameters = fwplan_div_up(held.expert_parameters, sizes->ep * sizes->etp);
-    memory->parameters = fwplan_add(others, memory->expert_parameters);
-    memory->weight_bytes = fwplan_mul(memory->parameters, value_bytes(run));
+/* The optimizer has an fp32 master weight, unless the weight is one already. Transformer Engine's
+ * get_dummy_wgrad keeps one gradient for each shape of matrix. */
+static void count_megatron_state(const sizing *sized, const holding *held, rank_memory *memory)
+{
+    const layout *run = sized->run;
+    const tally *shapes = &sized->sums->largest_shapes;
+    const uint64_t master = run->precision == PRECISION_FP32 ? 0 : FP32_BYTES;
+    memory->weight_bytes =
+        fwplan_add(fwplan_mul(memory->parameters, value_bytes(run)), fp8_cache_bytes(sized, held));
     memory->gradient_bytes = fwplan_mul(memory->parameters, FP32_BYTES);
-
-    /* Without expert parallelism the experts share the other weights' buffer. */
-    const uint64_t state = optimizer_bytes_per_parameter(run);
-    const uint64_t sharers = run->distributed_optimizer ? sizes->dp * sizes->cp : 1;
-    const uint64_t expert_sharers =
-        run->distributed_optimizer && sizes->ep > 1 ? sizes->expert_dp : sharers;
     memory->optimizer_bytes =
-        fwplan_add(fwplan_div_up(fwplan_mul(others, state), sharers),
-                   fwplan_div_up(fwplan_mul(memory->expert_parameters, state), expert_sharers));
-    memory->static_bytes = fwplan_add(fwplan_add(memory->weight_bytes, memory->gradient_bytes),
-                                      memory->optimizer_bytes);
+        state_bytes(run, memory, master + moment_bytes(run), SHARDS_OPTIMIZER);
+    memory->workspace_bytes = value_bytes(run) * (others_on_gpu(&run->sizes, shapes) +
+                                                  share_of(shapes->expert, run->sizes.etp));
 }
 
-rank_memory memory_of(const digest *sums, const layout *run, uint64_t rank, uint64_t *in_flight)
+static uint64_t largest_layer(const sizing *sized, const holding *held)
 {
-    const topology *sizes = &run->sizes;
-    rank_memory memory = {0};
-    load held = {0};
-    double per_pass[MOST_CHUNKS];
-    uint64_t unread[MOST_CHUNKS], chunk = 0;
-    do {
-        const uint64_t stage = chunk * sizes->pp + rank, layers = layers_of(run, stage);
-        const load part = load_of_stage(sums, run, stage);
-        add_parameters(&part, &held);
-        memory.layers += layers;
-        per_pass[chunk] = run->recompute == RECOMPUTE_FULL
-                              ? (double)(layers * sums->where.model->hidden) * stream_share(run)
-                              : saved_values(&part, run, run->recompute == RECOMPUTE_NONE);
-    } while (++chunk < run->vpp);
-    count_static(sums, run, rank, held, &memory);
+    uint64_t most = 0;
+    for (size_t kind = 0; kind < sized->sums->kind_count; kind++)
+        if (held->layers[kind])
+            most = fwplan_max(
+                most, parameters_on_gpu(&sized->run->sizes, &sized->sums->kinds[kind].parameters));
+    return most;
+}
 
-    const double tokens = (double)run->micro_batch * (double)run->seq_len / (double)sizes->cp;
-    const double values = peak_of_schedule(run, rank, per_pass, in_flight ? in_flight : unread) +
-                          passing_values(sums, run, rank + 1 == sizes->pp);
-    memory.activation_bytes = fwplan_whole(tokens * values * (double)value_bytes(run));
-    memory.workspace_bytes = value_bytes(run) * (sums->shape_parameters / sizes->tp +
-                                                 sums->expert_shape_parameters / sizes->etp);
+/* PyTorch's FSDP, wrapping each layer: the fp32 weight is the master, and is gathered in the
+ * compute type. Under full sharding the embedding, the head, the layer at work and the next are
+ * whole at once; else all are. A layer's gradient is whole, and copied to fp32, until it is
+ * reduced. A pipeline keeps weights and gradients whole from one micro-batch to the next. */
+static void count_fsdp_state(const sizing *sized, const holding *held, rank_memory *memory)
+{
+    const layout *run = sized->run;
+    const bool has_pipeline = run->sizes.pp > 1;
+    const bool stays_whole = run->sharding < SHARDS_WEIGHTS || has_pipeline;
+    const bool needs_copy = run->sharding >= SHARDS_GRADIENTS || run->precision != PRECISION_FP32;
+    const uint64_t layer = largest_layer(sized, held);
+    const uint64_t at_work =
+        fwplan_min(parameters_on_gpu(&run->sizes, &held->ends) + 2 * layer, memory->parameters);
+    const uint64_t shards = state_bytes(run, memory, FP32_BYTES, SHARDS_GRADIENTS);
+    memory->weight_bytes = fwplan_add(
+        shards, stays_whole && needs_copy ? fwplan_mul(memory->parameters, value_bytes(run)) : 0);
+    memory->gradient_bytes = has_pipeline ? fwplan_mul(memory->parameters, FP32_BYTES) : shards;
+    memory->optimizer_bytes = state_bytes(run, memory, moment_bytes(run), SHARDS_OPTIMIZER);
+    memory->workspace_bytes = fwplan_add(fwplan_mul(stays_whole ? 0 : at_work, value_bytes(run)),
+                                         layer * (value_bytes(run) + FP32_BYTES));
+}
+
+rank_memory memory_of(const sizing *sized, uint64_t rank)
+{
+    const topology *sizes = &sized->run->sizes;
+    rank_memory memory;
+    holding held;
+    held.layers[0] = 0;
+    for (size_t kind = 1; kind < sized->sums->kind_count; kind++)
+        held.layers[kind] = 0;
+    count_activations(sized, rank, &memory, held.layers);
+    memory.layers = 0;
+    for (size_t kind = 0; kind < sized->sums->kind_count; kind++)
+        memory.layers += held.layers[kind];
+    count_parameters(sized, rank, &held);
+    memory.expert_parameters = experts_on_gpu(sizes, &held.all);
+    memory.parameters = fwplan_add(others_on_gpu(sizes, &held.all), memory.expert_parameters);
+    if (sized->run->framework == FRAMEWORK_FSDP)
+        count_fsdp_state(sized, &held, &memory);
+    else
+        count_megatron_state(sized, &held, &memory);
+    memory.static_bytes =
+        fwplan_add(fwplan_add(memory.weight_bytes, memory.gradient_bytes), memory.optimizer_bytes);
     memory.total_bytes = fwplan_add(fwplan_add(memory.static_bytes, memory.activation_bytes),
                                     memory.workspace_bytes);
-    memory.required_bytes = fwplan_add(
-        fwplan_add(memory.total_bytes, slack_bytes(&sums->where.costs, memory.total_bytes)),
-        overhead_bytes(&sums->where.costs, sizes->gpus));
     return memory;
 }
 
-uint64_t fullest_rank(const digest *sums, const layout *run, uint64_t enough, rank_memory *memory)
+uint64_t required_bytes(const digest *sums, const layout *run, const rank_memory *memory)
 {
-    /* The last rank comes first: it and the first few are the likeliest to be too full. */
-    const uint64_t last = run->sizes.pp - 1;
-    uint64_t fullest = last;
-    *memory = memory_of(sums, run, last, NULL);
-    for (uint64_t rank = 0; rank < last && memory->required_bytes <= enough; rank++) {
-        const rank_memory other = memory_of(sums, run, rank, NULL);
-        if (other.required_bytes > memory->required_bytes) {
+    const runtime *costs = &sums->where.costs;
+    return fwplan_add(fwplan_add(memory->total_bytes, slack_bytes(costs, memory->total_bytes)),
+                      overhead_bytes(costs, run->sizes.gpus));
+}
+
+/* Of ranks with the same layers the earliest is the fullest, since it has the most in flight. So
+ * in a regular split, no rank but the last can outdo one that has the middle share of the last
+ * kind of layer. */
+static uint64_t next_contender(const sizing *sized, uint64_t rank)
+{
+    const stage_split *split = sized->split;
+    const bool outdoes_the_middle = split->is_regular && layers_of(split, rank) == split->middle &&
+                                    first_layer_of(split, rank) >= sized->sums->alike_from;
+    return outdoes_the_middle ? fwplan_max(sized->run->sizes.pp - 1, rank + 1) : rank + 1;
+}
+
+static uint64_t fullest_up_to(const sizing *sized, uint64_t enough, rank_memory *memory)
+{
+    uint64_t fullest = 0;
+    *memory = memory_of(sized, 0);
+    for (uint64_t rank = next_contender(sized, 0);
+         rank < sized->run->sizes.pp && memory->total_bytes <= enough;
+         rank = next_contender(sized, rank)) {
+        const rank_memory other = memory_of(sized, rank);
+        if (other.total_bytes > memory->total_bytes) {
             *memory = other;
             fullest = rank;
         }
     }
     return fullest;
+}
+
+uint64_t fullest_rank(const sizing *sized, rank_memory *memory)
+{
+    return fullest_up_to(sized, UINT64_MAX, memory);
+}
+
+uint64_t most_required(const digest *sums, const layout *run, const stage_split *split,
+                       uint64_t enough)
+{
+    sizing sized;
+    rank_memory memory;
+    start_sizing(&sized, sums, run, split);
+    fullest_up_to(&sized, enough, &memory);
+    return required_bytes(sums, run, &memory);
+}
+
+bool fits(const digest *sums, const layout *run, const stage_split *split)
+{
+    const uint64_t available = sums->where.device->available_bytes;
+    return most_required(sums, run, split, available) <= available;
 }

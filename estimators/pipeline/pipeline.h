@@ -1,94 +1,26 @@
-/* The memory of each pipeline rank in a Megatron run. */
+/* The memory of each pipeline rank in a pre-training run. docs/pretraining.md states the model. */
 #ifndef ESTIMATORS_PIPELINE_H
 #define ESTIMATORS_PIPELINE_H
 
-#include "common/topology.h"
+#include "pipeline/digest.h"
 
-enum {
-    VPP = TOPOLOGY_OPTIONS,
-    FIRST_STAGE_LAYERS,
-    LAST_STAGE_LAYERS,
-    PARALLEL_OPTIONS, /* giving any option before this, but the GPUs, fixes the layout */
-    SEQ_LEN = PARALLEL_OPTIONS,
-    MICRO_BATCH,
-    GLOBAL_BATCH,
-    PRECISION,
-    OPTIMIZER,
-    ATTENTION,
-    RECOMPUTE,
-    SEQUENCE_PARALLEL,
-    DISTRIBUTED_OPTIMIZER,
-    PADDED_VOCAB_SIZE,
-    FRAMEWORK
-};
+#include "common/stages.h"
 
-enum {
-    MOST_CHUNKS = 128
-};
-
-/* From the cheapest in time to the cheapest in memory. */
-typedef enum recompute {
-    RECOMPUTE_NONE,
-    RECOMPUTE_SELECTIVE,
-    RECOMPUTE_FULL,
-    RECOMPUTE_MODES
-} recompute;
-
-/* What some layers hold, by how parallelism divides it. Every field adds up over layers. */
-typedef struct load {
-    uint64_t whole_parameters; /* on every tensor-parallel rank */
-    uint64_t split_parameters;
-    uint64_t expert_parameters;
-
-    /* Numbers saved for the backward pass, for each token. */
-    double stream_values; /* divided only by sequence parallelism */
-    double split_values;
-    double kv_values;         /* among split_values; context parallelism keeps them twice */
-    double dispatched_values; /* the copies of a token that go to its experts */
-    double score_heads;       /* each keeps a row of scores under eager attention */
-} load;
-
-typedef struct digest {
-    scene where;
-    uint64_t experts;
-    load input;  /* without the embedding, whose size depends on the padding */
-    load output; /* without the head */
-    bool is_tied;
-    load largest_layer;        /* in each field, the most of any layer */
-    uint64_t shape_parameters; /* in one matrix of each shape that is no expert's */
-    uint64_t expert_shape_parameters;
-    load before[]; /* [i] is the sum of the first i layers */
-} digest;
-
-/* The layers of a model over PP x VPP stages. Stage s is chunk s / PP of rank s % PP. */
-typedef struct stage_split {
-    uint64_t middle;     /* layers in a chunk of any rank but the first and last */
-    uint64_t first_rank; /* in a chunk of the first rank */
-    uint64_t last_rank;
-    uint64_t first_cut; /* layers fewer than that in the very first stage */
-    uint64_t last_cut;
-} stage_split;
-
-/* In what is asked for, 0 is open. */
-typedef struct layout {
-    topology sizes;
-    uint64_t vpp;
-    uint64_t first_stage_layers;
-    uint64_t last_stage_layers;
-    uint64_t seq_len;
-    uint64_t micro_batch;
-    uint64_t global_batch;
-    uint64_t padded_vocabulary;
-    precision precision;
-    optimizer optimizer;
-    attention attention;
-    recompute recompute;
-    bool sequence_parallel;
-    bool distributed_optimizer;
-
-    uint64_t micro_batches; /* in a step, through one pipeline */
-    stage_split split;
-} layout;
+/* What a layout makes of the digest. Bytes are those of one micro-batch on one GPU. Large, and
+ * only partly filled, like a stage_split. */
+typedef struct sizing {
+    const digest *sums;
+    const layout *run;
+    const stage_split *split;
+    double bytes_of[SCALES]; /* of one number a token */
+    double input_bytes;      /* of a layer */
+    double loss_bytes;
+    double mtp_bytes; /* of one such layer */
+    struct {
+        double whole; /* with nothing recomputed */
+        double kept;  /* less the modules that are */
+    } layers[MOST_KINDS];
+} sizing;
 
 /* One GPU of a pipeline rank. */
 typedef struct rank_memory {
@@ -102,41 +34,105 @@ typedef struct rank_memory {
     uint64_t activation_bytes;
     uint64_t workspace_bytes;
     uint64_t total_bytes;
-    uint64_t required_bytes;
+    uint64_t forwards; /* chunk passes that have started by the peak */
 } rank_memory;
 
-/* digest.c; the result is freed with free() */
-fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
-                      void **prepared, fwplan_error *error);
+enum {
+    HALF_BYTES = 2,
+    FP32_BYTES = 4
+};
 
-/* layout.c */
-layout layout_asked(fwplan_value *const *options);
+static inline uint64_t value_bytes(const layout *run)
+{
+    return run->precision == PRECISION_FP32 ? FP32_BYTES : HALF_BYTES;
+}
 
-/* Fills what is open, and refuses what Megatron would. */
-fwplan_status complete_layout(const digest *sums, layout *run, fwplan_error *error);
-uint64_t first_layer_of(const layout *run, uint64_t stage);
-uint64_t layers_of(const layout *run, uint64_t stage);
+/* rules.c. Fills what is open, and refuses what Megatron would. */
+fwplan_status complete_layout(const digest *sums, layout *run, stage_split *split,
+                              fwplan_error *error);
 
-/* memory.c. `in_flight`, if not null, gets the live passes of each chunk at the peak. */
-rank_memory memory_of(const digest *sums, const layout *run, uint64_t rank, uint64_t *in_flight);
+/* The part of that which needs only TP, CP, EP and ETP. */
+fwplan_status check_shapes(const digest *sums, const layout *run, fwplan_error *error);
 
-/* The rank that needs the most, or else the first one found that needs more than `enough`. */
-uint64_t fullest_rank(const digest *sums, const layout *run, uint64_t enough, rank_memory *memory);
+/* Sequences in a step, before rounding, where the user gave no number. */
+uint64_t usual_global_batch(uint64_t seq_len);
+
+/* The global batch must be a multiple of this. */
+uint64_t batch_multiple(const layout *run);
+
+/* schedule.c. The most that a rank's live passes hold, given what one pass of each chunk does. */
+double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass,
+                        uint64_t *forwards);
+uint64_t passes_in_flight(const layout *run, uint64_t rank, uint64_t chunk, uint64_t forwards);
+
+/* activations.c */
+void start_sizing(sizing *sized, const digest *sums, const layout *run, const stage_split *split);
+
+static inline double bytes_kept(const sizing *sized, const saved_tensor *tensor)
+{
+    return tensor->dropped_by & sized->run->recompute_modules
+               ? 0
+               : tensor->values * sized->bytes_of[tensor->scale];
+}
+
+/* Of the layers of a chunk that are recomputed, those that keep their input. */
+uint64_t checkpoints_among(const layout *run, uint64_t recomputed);
+
+/* Sets the activation bytes and the forwards, and counts the rank's layers of each kind. */
+void count_activations(const sizing *sized, uint64_t rank, rank_memory *memory, uint64_t *layers);
+
+/* memory.c */
+uint64_t parameters_on_gpu(const topology *sizes, const tally *held);
+tally embedding_of(const digest *sums, const layout *run);
+tally head_of(const digest *sums, const layout *run);
+rank_memory memory_of(const sizing *sized, uint64_t rank);
+uint64_t required_bytes(const digest *sums, const layout *run, const rank_memory *memory);
+uint64_t fullest_rank(const sizing *sized, rank_memory *memory);
+
+/* What the fullest rank requires, or else the first one found that requires more than `enough`. */
+uint64_t most_required(const digest *sums, const layout *run, const stage_split *split,
+                       uint64_t enough);
+bool fits(const digest *sums, const layout *run, const stage_split *split);
+
+/* recompute.c */
+uint64_t longest_chunk(const stage_split *split);
+
+/* The modules that free much for little work; 0 if this run has none. */
+uint32_t cheap_modules(const digest *sums, const layout *run);
+void recompute_everything(layout *run);
+
+/* Leaves the least that fits of nothing, the cheap modules, and everything. */
+void choose_recompute_mode(const digest *sums, layout *run, const stage_split *split);
+
+/* The fewest layers of each chunk whose recomputation fits, or all of the longest. */
+uint64_t smallest_block(const digest *sums, const layout *run, const stage_split *split);
 
 /* choose.c. Replaces the parallel sizes of `run` by the simplest that fit its GPUs, or if those
- * are open by the fewest GPUs that fit. With `may_recompute`, takes the least that fits. If
- * nothing fits it returns false and leaves the closest layout, or `run` as it was. */
+ * are open by the fewest GPUs that fit. If nothing fits it returns false and leaves the closest
+ * layout, or the sizes as they were. */
 bool choose_layout(const digest *sums, bool may_recompute, layout *run);
+
+/* settle.c */
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
 
-/* Whether the user fixed the layout. */
+/* What the user gave and what follows from it, before anything is chosen. */
+layout layout_given(const digest *sums, fwplan_value *const *options);
 bool has_given_sizes(fwplan_value *const *options);
+bool has_given_recomputation(fwplan_value *const *options);
+
+/* candidates.c */
+bool list_candidates(const void *prepared, const fwplan_frame *frame, size_t option,
+                     fwplan_candidates *values);
 
 /* explain.c */
 void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer);
 
 /* Modelled for the kinds of run that were compared with measured peaks, else a rule of thumb. */
-fwplan_basis activation_basis(const layout *run);
+fwplan_basis activation_basis(const digest *sums, const layout *run);
+
+/* modules.c. Without `is_shown`, the modules are left to JSON. */
+void list_modules(const sizing *sized, uint64_t stage, bool is_shown, fwplan_explainer *explainer,
+                  fwplan_row *chunk);
 
 /* advise.c */
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);

@@ -1,47 +1,7 @@
 /* The pipeline estimator's tables. */
 #include "pipeline/pipeline.h"
 
-#include <stdlib.h>
-
-static const char *const recompute_names[] = {[RECOMPUTE_NONE] = "none",
-                                              [RECOMPUTE_SELECTIVE] = "selective",
-                                              [RECOMPUTE_FULL] = "full",
-                                              NULL};
-static const char *const framework_names[] = {"megatron", NULL};
-
-static const fwplan_option *const options[] = {
-    TOPOLOGY_OPTION_TABLE,
-    [VPP] = FWPLAN_OPTION(.name = "vpp", .type = FWPLAN_COUNT, .flags = FWPLAN_OPTION_SEARCHABLE,
-                          .default_value = "1", .maximum = MOST_CHUNKS,
-                          .help = "Model chunks on each pipeline rank."),
-    [FIRST_STAGE_LAYERS] = PARALLEL_OPTION("first-stage-layers", 0,
-                                           "Layers of the first rank. Left open: even, or fewer "
-                                           "where the stages do not divide the layers."),
-    [LAST_STAGE_LAYERS] = PARALLEL_OPTION("last-stage-layers", 0, "Layers of the last rank."),
-    [SEQ_LEN] = SEQ_LEN_OPTION("4096"),
-    [MICRO_BATCH] = MICRO_BATCH_OPTION,
-    [GLOBAL_BATCH] = GLOBAL_BATCH_OPTION("about four million tokens"),
-    [PRECISION] =
-        PRECISION_OPTION("Type of the matrix multiplies; master weights and moments are fp32."),
-    [OPTIMIZER] = OPTIMIZER_OPTION,
-    [ATTENTION] = ATTENTION_OPTION("flash"),
-    [RECOMPUTE] =
-        FWPLAN_OPTION(.name = "recompute", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
-                      .choices = recompute_names,
-                      .help = "Activations to compute again. Left open: the least that fits."),
-    [SEQUENCE_PARALLEL] =
-        FWPLAN_OPTION(.name = "sequence-parallel", .type = FWPLAN_SWITCH, .default_value = "on",
-                      .help = "Divide the norms' activations over TP."),
-    [DISTRIBUTED_OPTIMIZER] =
-        FWPLAN_OPTION(.name = "distributed-optimizer", .type = FWPLAN_SWITCH, .default_value = "on",
-                      .help = "Divide the optimizer's state over DP."),
-    [PADDED_VOCAB_SIZE] =
-        FWPLAN_OPTION(.name = "padded-vocab-size", .type = FWPLAN_COUNT, .maximum = 0x1p32,
-                      .help = "Rows of the embedding. Left open: a multiple of 128 x TP."),
-    [FRAMEWORK] =
-        FWPLAN_OPTION(.name = "framework", .type = FWPLAN_CHOICE, .choices = framework_names,
-                      .default_value = "megatron", .help = "Whose memory use to follow."),
-    NULL};
+static const fwplan_option *const options[] = {LAYOUT_OPTION_TABLE, NULL};
 
 /* The topology has been checked, and reported, before any rank is sized. */
 static const fwplan_quantity *const needs[] = {
@@ -63,9 +23,10 @@ enum {
 
 static const fwplan_quantity *const provides[] = {
     [WEIGHTS] = LEDGER_TERM("weights", .label = "Weights", .basis = FWPLAN_EXACT,
-                            .formula = "the rank's parameters on one GPU, at 2 bytes; 4 in fp32."),
+                            .formula = "the rank's parameters on one GPU, at 2 bytes; under FSDP, "
+                                       "fp32 shards and any whole copy."),
     [GRADIENTS] = LEDGER_TERM("gradients", .label = "Gradients", .basis = FWPLAN_EXACT,
-                              .formula = "4 bytes a parameter."),
+                              .formula = "4 bytes a parameter, which FSDP divides."),
     [OPTIMIZER_STATE] = LEDGER_TERM(
         "optimizer", .label = "Optimizer", .basis = FWPLAN_EXACT,
         .formula = "master weights and moments, divided over the GPUs that hold the same weights."),
@@ -74,7 +35,8 @@ static const fwplan_quantity *const provides[] = {
         .formula =
             "what the rank's layers save, times the micro-batches in flight; and the logits."),
     [WORKSPACE] = LEDGER_TERM("workspace", .label = "Workspace", .basis = FWPLAN_MODELLED,
-                              .formula = "one spare gradient for each shape of matrix."),
+                              .formula = "one spare gradient for each shape of matrix; under FSDP, "
+                                         "the layers that are gathered."),
     [SLACK] = SLACK_TERM,
     [RUNTIME] = RUNTIME_TERM,
     [PEAK] =
@@ -87,13 +49,14 @@ static const fwplan_quantity *const provides[] = {
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
     const digest *sums = prepared;
-    layout run = layout_asked(frame->options);
-    run.sizes.gpus = frame->needs[0]->count;
-    const fwplan_status status = complete_layout(sums, &run, error);
-    if (status)
-        return status;
+    const layout run = layout_settled(frame->options, sums->experts > 0);
+    stage_split split;
+    sizing sized;
     rank_memory memory;
-    fullest_rank(sums, &run, UINT64_MAX, &memory);
+    if (split_layers(sums->where.model->layers, &run, &split, error))
+        return FWPLAN_BAD_INPUT;
+    start_sizing(&sized, sums, &run, &split);
+    fullest_rank(&sized, &memory);
     fwplan_value *const *out = frame->provides;
     *out[WEIGHTS] = fwplan_count(memory.weight_bytes);
     *out[GRADIENTS] = fwplan_count(memory.gradient_bytes);
@@ -103,7 +66,9 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     *out[SLACK] = fwplan_count(slack_bytes(&sums->where.costs, memory.total_bytes));
     *out[RUNTIME] = fwplan_count(overhead_bytes(&sums->where.costs, run.sizes.gpus));
     *out[PEAK] = fwplan_count(memory.total_bytes);
-    out[PEAK]->basis = out[ACTIVATIONS]->basis = activation_basis(&run);
+    out[PEAK]->basis = out[ACTIVATIONS]->basis = activation_basis(sums, &run);
+    if (run.framework == FRAMEWORK_FSDP)
+        out[WORKSPACE]->basis = FWPLAN_RULE_OF_THUMB;
     return FWPLAN_OK;
 }
 
@@ -114,15 +79,16 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .provides = provides,
                                                .evaluate = evaluate,
                                                .prepare = prepare,
-                                               .release = free,
+                                               .release = release,
                                                .settle = settle,
                                                .explain = explain,
-                                               .advise = advise};
+                                               .advise = advise,
+                                               .candidates = list_candidates};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {
     static const fwplan_plugin plugin = {
         FWPLAN_PLUGIN_HEADER,      .kind = FWPLAN_PLUGIN_ESTIMATOR,           .name = "pipeline",
-        .version = FWPLAN_VERSION, .summary = "memory of each Megatron rank", .vtable = &vtable};
+        .version = FWPLAN_VERSION, .summary = "memory of each pipeline rank", .vtable = &vtable};
     return &plugin;
 }

@@ -64,7 +64,7 @@ TEST(a_layout_that_megatron_refuses_is_refused_with_the_reason)
         {MIXTRAL " --tp 2 --sequence-parallel off", "is not allowed for experts"},
         {LLAMA " --tp 3", "--tp 3 does not divide the model's 32 attention heads"},
         {"qwen3-14b --tp 5" ON_H100, "neither a divisor nor a multiple of the model's 8 KV heads"},
-        {LLAMA " --pp 33", "32 layers cannot be shared"},
+        {LLAMA " --pp 33", "too many for 32 layers"},
         {LLAMA " --vpp 2", "needs a pipeline"},
         {LLAMA " --pp 4 --first-stage-layers 7", "leaves 25 layers"},
         {LLAMA " --pp 2 --first-stage-layers 40", "more layers in the end stages"},

@@ -1,0 +1,225 @@
+/* What a search should try for each option, given those before it. */
+#include "pipeline/pipeline.h"
+
+#include "common/arithmetic.h"
+
+enum {
+    USUAL_NODE = 8, /* TP this wide is worth a try, even across smaller nodes */
+    MOST_CP = 64,
+    LEAST_CP_TOKENS = 2048, /* on each GPU; below that, the ring cannot hide behind attention */
+    MOST_MICRO_BATCH_TRIED = 64,
+    BLOCK_STEPS = 4
+};
+
+static void add_count(fwplan_candidates *values, uint64_t count)
+{
+    fwplan_candidate(values, fwplan_count(count));
+}
+
+/* A layout must not look fast by taking a larger batch than the rest, so an open batch may be
+ * rounded up only by an eighth, or as far as plain data parallelism needs. */
+static uint64_t largest_open_batch(const layout *run)
+{
+    const uint64_t usual = usual_global_batch(run->seq_len);
+    return fwplan_max(usual + usual / 8, fwplan_round_up(usual, run->sizes.gpus));
+}
+
+static bool suits_batch(const layout *run)
+{
+    const uint64_t multiple = batch_multiple(run);
+    if (run->global_batch)
+        return run->global_batch % multiple == 0;
+    return fwplan_round_up(usual_global_batch(run->seq_len), multiple) <= largest_open_batch(run);
+}
+
+/* Whether the sizes so far are sound with those still open at 1. DP is known only once CP is. */
+static bool could_be_sound(const digest *sums, layout run)
+{
+    const bool knows_dp = run.sizes.tp && run.sizes.pp && run.sizes.cp;
+    if (!knows_dp)
+        run.sizes.dp = 0;
+    run.sizes.etp = fwplan_max(run.sizes.etp, 1);
+    return !complete_topology(&run.sizes, sums->experts > 0, NULL) &&
+           !check_shapes(sums, &run, NULL) && (!knows_dp || suits_batch(&run));
+}
+
+/* `size` points into `run`. Each value divides `of`. */
+static void list_sizes(const digest *sums, layout *run, uint64_t *size, uint64_t of, uint64_t most,
+                       fwplan_candidates *values)
+{
+    for (*size = 1; *size <= fwplan_min(of, most); ++*size)
+        if (of % *size == 0 && could_be_sound(sums, *run))
+            add_count(values, *size);
+}
+
+/* FSDP is used in place of a pipeline. */
+static void list_depths(const digest *sums, fwplan_value *const *options, layout *run,
+                        fwplan_candidates *values)
+{
+    const uint64_t layers = sums->where.model->layers;
+    const uint64_t most = run->framework == FRAMEWORK_FSDP && !run->pipeline_layout ? 1 : layers;
+    stage_split split;
+    const bool follows_string = run->pipeline_layout && options[LAYOUT_VPP]->state != FWPLAN_GIVEN;
+    const uint64_t stages = run->sizes.pp * run->vpp;
+    for (uint64_t pp = 1; pp <= fwplan_min(most, run->sizes.gpus); pp++) {
+        run->sizes.pp = pp;
+        if (follows_string)
+            run->vpp = fwplan_max(stages / pp, 1);
+        if (run->sizes.gpus % pp == 0 && (pp > 1 || run->vpp == 1) && run->vpp <= MOST_CHUNKS &&
+            !split_layers(layers, run, &split, NULL) && could_be_sound(sums, *run))
+            add_count(values, pp);
+    }
+}
+
+/* Short pieces are tried only where a given DP leaves no other way to use the GPUs. */
+static uint64_t most_cp(const layout *run)
+{
+    return run->sizes.dp ? MOST_CP
+                         : fwplan_min(fwplan_max(run->seq_len / LEAST_CP_TOKENS, 1), MOST_CP);
+}
+
+/* Interleaving is worth a try where only the end stages differ from the rest. */
+static void list_chunk_counts(const digest *sums, layout *run, fwplan_candidates *values)
+{
+    const uint64_t layers = sums->where.model->layers, pp = run->sizes.pp;
+    const bool has_given_ends = run->first_stage_layers || run->last_stage_layers;
+    const uint64_t most = pp == 1 ? 1 : fwplan_min((layers + 2) / pp, MOST_CHUNKS);
+    stage_split split;
+    for (run->vpp = 1; run->vpp <= most; run->vpp++)
+        if (!split_layers(layers, run, &split, NULL) &&
+            (run->vpp == 1 || split.is_regular || has_given_ends) && suits_batch(run))
+            add_count(values, run->vpp);
+}
+
+static void list_modes(const digest *sums, fwplan_value *const *options, const layout *run,
+                       fwplan_candidates *values)
+{
+    if (has_given_recomputation(options)) {
+        add_count(values, run->recompute);
+        return;
+    }
+    add_count(values, RECOMPUTE_NONE);
+    if (cheap_modules(sums, run) || sums->modules & MODULE_MLP)
+        add_count(values, RECOMPUTE_SELECTIVE);
+    add_count(values, RECOMPUTE_FULL);
+}
+
+static void list_module_sets(const digest *sums, const layout *run, fwplan_candidates *values)
+{
+    const uint32_t cheap = cheap_modules(sums, run);
+    if (cheap)
+        fwplan_candidate(values, fwplan_text(sums->module_lists[cheap]));
+    if (sums->modules & MODULE_MLP)
+        fwplan_candidate(values, fwplan_text(sums->module_lists[cheap | MODULE_MLP]));
+    if (!values->count)
+        fwplan_candidate(values, fwplan_unknown());
+}
+
+static uint64_t layers_in_longest_chunk(const digest *sums, const layout *run)
+{
+    stage_split split;
+    return split_layers(sums->where.model->layers, run, &split, NULL) ? 1 : longest_chunk(&split);
+}
+
+/* A quarter, a half and three quarters of a chunk. All of it is the uniform method. */
+static void list_blocks(uint64_t layers, fwplan_candidates *values)
+{
+    for (uint64_t step = 1, previous = 0; step < BLOCK_STEPS; step++) {
+        const uint64_t block = fwplan_max(layers * step / BLOCK_STEPS, 1);
+        if (block != previous)
+            add_count(values, block);
+        previous = block;
+    }
+}
+
+static void list_micro_batches(layout *run, fwplan_candidates *values)
+{
+    values->memory_grows = true;
+    for (run->micro_batch = 1; run->micro_batch <= MOST_MICRO_BATCH_TRIED && suits_batch(run);
+         run->micro_batch *= 2)
+        add_count(values, run->micro_batch);
+}
+
+/* These return false where the option is moot. */
+static bool list_parallel(const digest *sums, fwplan_value *const *options, size_t option,
+                          layout *run, fwplan_candidates *values)
+{
+    topology *sizes = &run->sizes;
+    const uint64_t node = fwplan_max(sums->where.device->devices_per_node, USUAL_NODE);
+    if (run->pipeline_layout && option == TOPOLOGY_TP && !options[TOPOLOGY_PP]->state)
+        sizes->pp = 0;
+    if (option == TOPOLOGY_TP)
+        list_sizes(sums, run, &sizes->tp, sizes->gpus, node, values);
+    else if (option == TOPOLOGY_PP)
+        list_depths(sums, options, run, values);
+    else if (option == TOPOLOGY_CP)
+        list_sizes(sums, run, &sizes->cp, sizes->gpus, most_cp(run), values);
+    else if (option == TOPOLOGY_EP && sums->experts)
+        list_sizes(sums, run, &sizes->ep, sums->experts, sizes->gpus, values);
+    else if (option == TOPOLOGY_ETP && sums->experts)
+        list_sizes(sums, run, &sizes->etp, sizes->tp, sizes->tp, values);
+    else
+        return false;
+    return true;
+}
+
+static bool list_recomputation(const digest *sums, fwplan_value *const *options, size_t option,
+                               const layout *run, fwplan_candidates *values)
+{
+    const bool is_full = run->recompute == RECOMPUTE_FULL;
+    if (option == LAYOUT_RECOMPUTE) {
+        list_modes(sums, options, run, values);
+    } else if (option == LAYOUT_RECOMPUTE_METHOD && is_full) {
+        add_count(values, RECOMPUTE_UNIFORM);
+        if (layers_in_longest_chunk(sums, run) > 1)
+            add_count(values, RECOMPUTE_BLOCK);
+    } else if (option == LAYOUT_RECOMPUTE_LAYERS && is_full &&
+               run->recompute_method == RECOMPUTE_BLOCK) {
+        list_blocks(layers_in_longest_chunk(sums, run), values);
+    } else if (option == LAYOUT_RECOMPUTE_MODULES && run->recompute == RECOMPUTE_SELECTIVE) {
+        list_module_sets(sums, run, values);
+    } else {
+        return false;
+    }
+    return true;
+}
+
+static bool list_schedule(const digest *sums, fwplan_value *const *options, size_t option,
+                          layout *run, fwplan_candidates *values)
+{
+    topology *sizes = &run->sizes;
+    if (option == LAYOUT_SHARDING) {
+        if (run->framework != FRAMEWORK_FSDP || !options[LAYOUT_DISTRIBUTED_OPTIMIZER]->count)
+            return false;
+        add_count(values, SHARDS_GRADIENTS);
+        add_count(values, SHARDS_WEIGHTS);
+        return true;
+    }
+    if (option == LAYOUT_VPP && run->pipeline_layout)
+        return false;
+    if (complete_topology(sizes, sums->experts > 0, NULL))
+        return true;
+    if (option == LAYOUT_VPP)
+        list_chunk_counts(sums, run, values);
+    else
+        list_micro_batches(run, values);
+    return true;
+}
+
+bool list_candidates(const void *prepared, const fwplan_frame *frame, size_t option,
+                     fwplan_candidates *values)
+{
+    const digest *sums = prepared;
+    fwplan_value *const *options = frame->options;
+    layout run = layout_given(sums, options);
+    bool is_listed;
+    if (option < TOPOLOGY_OPTIONS)
+        is_listed = list_parallel(sums, options, option, &run, values);
+    else if (option >= LAYOUT_RECOMPUTE && option <= LAYOUT_RECOMPUTE_MODULES)
+        is_listed = list_recomputation(sums, options, option, &run, values);
+    else
+        is_listed = list_schedule(sums, options, option, &run, values);
+    if (!is_listed)
+        fwplan_candidate(values, fwplan_unknown());
+    return true;
+}

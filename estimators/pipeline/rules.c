@@ -1,0 +1,135 @@
+/* Completes a layout, and holds it to the rules of Megatron-Core 0.20: validate_args in
+ * arguments.py, TransformerConfig, and the modules' own assertions. */
+#include "pipeline/pipeline.h"
+
+#include "common/arithmetic.h"
+
+#include <inttypes.h>
+
+enum {
+    VOCABULARY_MULTIPLE = 128,           /* --make-vocab-size-divisible-by */
+    USUAL_BATCH_TOKENS = 4 * 1024 * 1024 /* as Llama 2 was trained */
+};
+
+static fwplan_status check_group(const fwplan_group *group, const topology *sizes,
+                                 fwplan_error *error)
+{
+    const fwplan_feed_forward *block = group->feed_forward;
+    if (block->width % sizes->tp)
+        return fwplan_refuse(error, "tp", "does not divide the feed-forward width, %" PRIu64,
+                             block->width);
+    if (group->mixer->kind == FWPLAN_MIXER_RECURRENT &&
+        group->mixer->heads % (sizes->tp * sizes->cp))
+        return fwplan_refuse(error, "cp",
+                             "times TP does not divide the %" PRIu64 " heads of a recurrent layer",
+                             group->mixer->heads);
+    if (!block->experts)
+        return FWPLAN_OK;
+    if (block->expert_width % sizes->etp)
+        return fwplan_refuse(error, "etp", "does not divide an expert's width, %" PRIu64,
+                             block->expert_width);
+    if (block->experts % sizes->ep == 0)
+        return FWPLAN_OK;
+    fwplan_refuse(error, "ep", "does not divide the model's %" PRIu64 " experts", block->experts);
+    hint_divisors(error, block->experts);
+    return FWPLAN_BAD_INPUT;
+}
+
+/* Context parallelism gives each rank two pieces, to balance causal attention. */
+static fwplan_status check_sequence(const layout *run, fwplan_error *error)
+{
+    const uint64_t cp = run->sizes.cp, over_tp = run->sequence_parallel ? run->sizes.tp : 1;
+    const uint64_t pieces = cp * over_tp * (cp > 1 && over_tp % 2 ? 2 : 1);
+    if (run->seq_len % pieces == 0)
+        return FWPLAN_OK;
+    fwplan_refuse(error, "seq-len", "cannot be cut into the %" PRIu64 " pieces that TP and CP need",
+                  pieces);
+    fwplan_hint(error, "use %" PRIu64, fwplan_round_up(run->seq_len, pieces));
+    return FWPLAN_BAD_INPUT;
+}
+
+static fwplan_status check_support(const digest *sums, const layout *run, fwplan_error *error)
+{
+    const topology *sizes = &run->sizes;
+    if (sums->experts && sizes->tp > 1 && !run->sequence_parallel)
+        return fwplan_refuse(error, "sequence-parallel",
+                             "is not allowed for experts under tensor parallelism");
+    if (sizes->cp > 1 && run->attention == ATTENTION_EAGER)
+        return fwplan_refuse(error, "cp", "needs a fused attention kernel: give --attention flash");
+    if (sums->has_expert_biases && sizes->etp > 1 && run->framework == FRAMEWORK_MEGATRON)
+        return fwplan_refuse(error, "etp", "cannot divide experts that have biases: give --etp 1");
+    return FWPLAN_OK;
+}
+
+fwplan_status check_shapes(const digest *sums, const layout *run, fwplan_error *error)
+{
+    const fwplan_model *model = sums->where.model;
+    if (check_support(sums, run, error) || check_heads(model, run->sizes.tp, error))
+        return FWPLAN_BAD_INPUT;
+
+    /* Widths that were only assumed are no ground for a refusal. */
+    for (const fwplan_group *const *group = model->groups;
+         !(model->flags & FWPLAN_MODEL_SHAPE_ASSUMED) && *group &&
+         (*group)->stack == FWPLAN_STACK_MAIN;
+         group++)
+        if (check_group(*group, &run->sizes, error))
+            return FWPLAN_BAD_INPUT;
+    return check_sequence(run, error);
+}
+
+uint64_t usual_global_batch(uint64_t seq_len)
+{
+    return fwplan_div_up(USUAL_BATCH_TOKENS, seq_len);
+}
+
+/* The interleaved schedule sends micro-batches in groups of PP. */
+uint64_t batch_multiple(const layout *run)
+{
+    return run->sizes.dp * run->micro_batch * (run->vpp > 1 ? run->sizes.pp : 1);
+}
+
+static fwplan_status complete_batch(layout *run, fwplan_error *error)
+{
+    const uint64_t multiple = batch_multiple(run);
+    if (!run->global_batch)
+        run->global_batch = fwplan_round_up(usual_global_batch(run->seq_len), multiple);
+    run->micro_batches = run->global_batch / multiple * (run->vpp > 1 ? run->sizes.pp : 1);
+    if (run->global_batch % multiple == 0)
+        return FWPLAN_OK;
+    fwplan_refuse(error, "global-batch", "is not a multiple of DP x micro-batch%s = %" PRIu64,
+                  run->vpp > 1 ? " x PP" : "", multiple);
+    fwplan_hint(error, "use %" PRIu64, fwplan_round_up(run->global_batch, multiple));
+    return FWPLAN_BAD_INPUT;
+}
+
+static fwplan_status complete_vocabulary(const digest *sums, layout *run, fwplan_error *error)
+{
+    const fwplan_model *model = sums->where.model;
+    const uint64_t multiple = run->framework == FRAMEWORK_MEGATRON ? VOCABULARY_MULTIPLE : 1;
+    if (!run->padded_vocabulary)
+        run->padded_vocabulary = fwplan_round_up(model->vocabulary, multiple * run->sizes.tp);
+    else if (run->padded_vocabulary % run->sizes.tp)
+        return fwplan_refuse(error, "padded-vocab-size", "is not a multiple of TP, %" PRIu64,
+                             run->sizes.tp);
+    if (run->padded_vocabulary < model->vocabulary && !(model->flags & FWPLAN_MODEL_SHAPE_ASSUMED))
+        return fwplan_refuse(error, "padded-vocab-size", "is less than the vocabulary, %" PRIu64,
+                             model->vocabulary);
+    return FWPLAN_OK;
+}
+
+fwplan_status complete_layout(const digest *sums, layout *run, stage_split *split,
+                              fwplan_error *error)
+{
+    run->vpp = fwplan_max(run->vpp, 1);
+    if (run->vpp > 1 && run->sizes.pp <= 1) {
+        fwplan_refuse(error, run->pipeline_layout ? "pipeline-layout" : "vpp",
+                      "needs a pipeline: give --pp 2 or more");
+        return FWPLAN_BAD_INPUT;
+    }
+    fwplan_status status;
+    if ((status = complete_topology(&run->sizes, sums->experts > 0, error)) ||
+        (status = split_layers(sums->where.model->layers, run, split, error)) ||
+        (status = check_shapes(sums, run, error)) || (status = complete_batch(run, error)))
+        return status;
+    return complete_vocabulary(sums, run, error);
+}

@@ -44,11 +44,29 @@ enum {
     LAYERS_OF_70B = 80
 };
 
-static double bits_of(block_type type, const fwplan_weight *weight)
+static double bits_in_rows_of(block_type type, uint64_t columns)
 {
-    while (weight->columns % blocks[type].numbers)
+    while (columns % blocks[type].numbers)
         type = blocks[type].fallback;
     return 8 * blocks[type].bytes / (double)blocks[type].numbers;
+}
+
+static double bits_of(block_type type, const fwplan_weight *weight)
+{
+    return bits_in_rows_of(type, weight->columns);
+}
+
+/* MLA's expansion of the latent is two tensors, and that of the keys is transposed. */
+static double expansion_bits(block_type type, const fwplan_mixer *mixer,
+                             const fwplan_weight *weight)
+{
+    const uint64_t size = weight->rows / fwplan_max(mixer->heads, 1);
+    if (size <= mixer->value_size)
+        return bits_of(type, weight);
+    const uint64_t key_size = size - mixer->value_size;
+    return ((double)key_size * bits_in_rows_of(type, key_size) +
+            (double)mixer->value_size * bits_of(type, weight)) /
+           (double)size;
 }
 
 /* The first and last eighth of the layers, and every third one between. */
@@ -139,6 +157,8 @@ static double layer_matrix_bits(const fwplan_model *model, const fwplan_group *g
                                 const fwplan_weight *weight, weights_dtype mix)
 {
     const bool is_output = weight->role == FWPLAN_ROLE_TO_STREAM;
+    if (weight->role == FWPLAN_ROLE_FROM_LATENT && strstr(weight->module, "kv_b"))
+        return expansion_bits(usual_type[mix], group->mixer, weight);
     if (is_output && weight->block == FWPLAN_BLOCK_MIXER)
         return bits_of(group->mixer->kind == FWPLAN_MIXER_RECURRENT ? usual_type[mix]
                                                                     : output_type(mix, group),

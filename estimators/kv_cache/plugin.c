@@ -61,7 +61,7 @@ enum {
 };
 
 /* The mean over tests/data/serve_logs.tsv, which tests/serve checks. */
-#define CAPACITY_ERROR 0.005
+#define CAPACITY_ERROR 0.003
 
 #define LIMIT(...) \
     FWPLAN_QUANTITY(.basis = FWPLAN_MODELLED, .flags = FWPLAN_QUANTITY_MAIN, __VA_ARGS__)

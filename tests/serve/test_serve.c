@@ -58,6 +58,14 @@ TEST(a_context_past_the_models_limit_is_a_warning)
     assert_has(dump_of("warnings"), "past the model's own limit of 4096");
 }
 
+TEST(an_open_context_is_the_prompt_and_the_answer)
+{
+    plan(LLAMA " --input-tokens 1000 --output-tokens 24");
+    assert_int_equal(count_of("settings.context"), 1024);
+    plan(LLAMA " --input-tokens 1000 --output-tokens 24 --context 2k");
+    assert_int_equal(count_of("settings.context"), 2048);
+}
+
 TEST(a_misfit_gets_its_shortfall_and_the_ways_out)
 {
     plan("llama-3.1-8b --task serve --device 4090 --context 32k --concurrency 3");
@@ -79,6 +87,7 @@ int main(void)
         RUN(gpus_go_to_tp_then_to_as_little_pp_as_fits_then_to_copies),
         RUN(capacity_is_the_room_left_over_one_tokens_cache),
         RUN(a_context_past_the_models_limit_is_a_warning),
+        RUN(an_open_context_is_the_prompt_and_the_answer),
         RUN(a_misfit_gets_its_shortfall_and_the_ways_out),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

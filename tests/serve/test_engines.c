@@ -1,0 +1,226 @@
+/* Each engine's own accounting of memory. */
+#include "support/score.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+
+#define ON_H100 " --task serve --device h100"
+#define VLLM ON_H100 " --engine vllm"
+#define SGLANG ON_H100 " --engine sglang"
+#define LLAMA_CPP ON_H100 " --engine llama.cpp"
+
+enum {
+    LLAMA_TOKEN_BYTES = 32 * 2 * 8 * 128 * 2
+};
+
+static uint64_t room_for_the_cache(void)
+{
+    return count_of("serve.available_bytes") - count_of("serve.required_bytes") +
+           count_of("serve.ledger.kv_cache");
+}
+
+TEST(capacity_is_what_the_engines_logged)
+{
+    const score logs = score_file("serve_logs.tsv", 0.02);
+    assert_quoted("serve.kv_capacity_tokens", logs);
+    plan("llama-3.1-8b" ON_H100);
+    assert_has(dump_of("basis"), "\"serve.kv_capacity_tokens\": { \"basis\": \"rule-of-thumb\" }");
+}
+
+/* The log has two decimals of a MiB. */
+TEST(caches_and_mixes_are_those_of_llama_cpp)
+{
+    assert_true(score_file("llama_cpp.tsv", 0.005).mean < 0.0003);
+}
+
+TEST(an_open_utilization_is_the_engines_default)
+{
+    static const struct {
+        const char *arguments;
+        double share;
+    } cases[] = {{"llama-3.1-8b" ON_H100, 1},
+                 {"llama-3.1-8b" LLAMA_CPP, 1},
+                 {"llama-3.1-8b" VLLM, 0.9},
+                 {"llama-3.1-8b" SGLANG, 0.835},        /* 13440 MiB of 81559 are reserved */
+                 {"llama-3.1-8b --tp 8" SGLANG, 0.818}, /* 14848 */
+                 {"llama-3.1-8b" SGLANG " --device 4090", 0.847}, /* 3760 of 24564 */
+                 {"gemma-3-4b" SGLANG, 0.76}};                    /* x 0.95 x 0.958 for the tower */
+    EACH(each, cases) {
+        plan("%s", each->arguments);
+        assert_near(real_of("settings.memory_utilization"), each->share, 1e-9);
+    }
+}
+
+/* 52 windowed layers and 10 full ones make 6 + 1 groups of 10, with 8 layers of padding. */
+TEST(vllm_deals_mixed_layers_into_groups_of_one_size)
+{
+    plan("gemma-3-27b --context 32k --concurrency 1" VLLM);
+    const uint64_t block = UINT64_C(10) * 16 * 2 * 16 * 128 * 2;
+    const uint64_t window_blocks = (1024 + 8192) / 16 + 1;
+    assert_int_equal(count_of("serve.ledger.kv_cache"), (32768 / 16 + 6 * window_blocks) * block);
+    assert_int_equal(count_of("serve.kv_capacity_tokens"), room_for_the_cache() / block / 7 * 16);
+    assert_has(dump_of("assumptions"), "charges every layer as full attention");
+}
+
+/* 48 recurrent layers and 16 full ones make 3 + 1 groups. A state of 3,207,168 bytes needs blocks
+ * of 784 tokens. */
+TEST(vllm_lengthens_blocks_until_one_holds_a_state)
+{
+    plan("qwen3.5-27b --context 8000 --concurrency 1" VLLM);
+    const uint64_t block = UINT64_C(16) * 784 * 2 * 4 * 256 * 2;
+    assert_int_equal(count_of("serve.state_bytes"), 48 * 3207168);
+    assert_int_equal(count_of("serve.ledger.kv_cache"), (11 + 3) * block);
+    assert_int_equal(count_of("serve.kv_capacity_tokens"), room_for_the_cache() / block / 4 * 784);
+}
+
+TEST(an_indexers_keys_are_fp8_with_scales_in_an_engine)
+{
+    plan("deepseek-v3.2 --context 1k --concurrency 1 --tp 8" VLLM);
+    assert_int_equal(count_of("serve.ledger.kv_cache"), UINT64_C(61) * 1024 * (576 * 2 + 132));
+    plan("deepseek-v3.2 --context 1k --concurrency 1 --tp 8 --kv-dtype fp8" SGLANG);
+    assert_int_equal(count_of("serve.ledger.kv_cache"), UINT64_C(61) * 1024 * (656 + 132));
+}
+
+/* Of 32 layers in 3 stages, vLLM spares the last and SGLang the first. llama.cpp counts the head.
+ */
+TEST(each_engine_divides_the_layers_in_its_own_way)
+{
+    static const struct {
+        const char *engine;
+        uint64_t layers;
+    } fullest[] = {{"vllm", 10}, {"sglang", 11}, {"llama.cpp", 10}};
+    EACH(each, fullest) {
+        plan("llama-3.1-8b --pp 3 --context 256 --concurrency 1 --engine %s" ON_H100, each->engine);
+        assert_int_equal(count_of("serve.ledger.kv_cache"),
+                         each->layers * 256 * LLAMA_TOKEN_BYTES / 32);
+        assert_int_equal(count_of("serve.kv_cache_bytes"), 256 * LLAMA_TOKEN_BYTES);
+    }
+}
+
+TEST(vllm_samples_more_sequences_only_when_asked)
+{
+    plan("llama-3.1-8b --context 128" VLLM);
+    const uint64_t workspace = count_of("serve.ledger.workspace");
+    assert_int_equal(count_of("settings.concurrency"), 1024);
+    assert_has(dump_of("assumptions"), "More sequences would fit than the 1024");
+    plan("llama-3.1-8b --context 128 --concurrency 2048" VLLM);
+    assert_int_equal(count_of("serve.ledger.workspace") - workspace, UINT64_C(1024) * 128256 * 14);
+}
+
+TEST(sglang_splits_its_pool_in_fixed_proportions)
+{
+    plan("gpt-oss-20b --concurrency 1" SGLANG);
+    assert_near((double)count_of("serve.kv_capacity_tokens"),
+                (double)room_for_the_cache() / ((12 + 0.8 * 12) * 2 * 8 * 64 * 2), 1e-6);
+    plan("gemma-2-9b --context 8k --concurrency 1" SGLANG);
+    assert_int_equal(count_of("serve.kv_cache_bytes"), UINT64_C(42) * 8192 * 2 * 8 * 256 * 2);
+    plan("qwen3.5-27b --context 128 --concurrency 1" SGLANG);
+    assert_near((double)count_of("serve.ledger.kv_cache"), 3 * 48 * 3207168 * 1.9 / 0.9, 1e-6);
+    assert_near((double)count_of("serve.kv_capacity_tokens"),
+                (double)room_for_the_cache() / 1.9 / (16 * 2 * 4 * 256 * 2), 1e-4);
+}
+
+TEST(llama_cpp_leaves_the_embedding_on_the_host)
+{
+    const uint64_t table = UINT64_C(128256) * 4096 / 256 * 144;
+    plan("llama-3.1-8b --weights-dtype q4_k_m" LLAMA_CPP);
+    assert_int_equal(count_of("serve.ledger.weights"), count_of("serve.weight_bytes") - table);
+    plan("llama-3.1-8b --weights-dtype q4_k_m" LLAMA_CPP " --device m4-max");
+    assert_int_equal(count_of("serve.ledger.weights"), count_of("serve.weight_bytes"));
+    plan("llama-3.2-1b --weights-dtype q4_k_m" LLAMA_CPP);
+    assert_int_equal(count_of("serve.ledger.weights"), count_of("serve.weight_bytes"));
+}
+
+TEST(a_type_that_the_engine_lacks_is_refused)
+{
+    assert_refused("llama-3.1-8b --kv-dtype q8_0" VLLM, "is no cache type of vLLM 0.19.0");
+    assert_refused("llama-3.1-8b --kv-dtype fp8" LLAMA_CPP, "use fp16, q8_0 or q4_0");
+    assert_refused("llama-3.1-8b --weights-dtype awq" LLAMA_CPP, "use a mix such as q4_k_m");
+    assert_refused("llama-3.1-8b --set head_dim=80 --kv-dtype q4_0" LLAMA_CPP, "not of size 80");
+}
+
+TEST(advice_keeps_to_what_the_engine_can_run)
+{
+    plan("llama-3.1-8b --concurrency 56" VLLM);
+    assert_string_equal(advised_flags("serve", 0), "--memory-utilization 0.98");
+    plan("llama-3.1-8b --memory-utilization 0.98" VLLM);
+    assert_int_equal(length_of("warnings"), 0);
+    plan("llama-3.1-8b --memory-utilization 0.99" VLLM);
+    assert_has(dump_of("warnings"), "outside its share");
+    plan("llama-3.1-8b --context 64k" LLAMA_CPP " --device 4090 --concurrency 2");
+    assert_string_equal(advised_flags("serve", 0), "--kv-dtype q8_0 --weights-dtype q8_0");
+}
+
+static void plan_load(const char *line, uint64_t context, uint64_t sequences)
+{
+    plan("%s --context %" PRIu64 " --concurrency %" PRIu64, line, context, sequences);
+}
+
+/* Returns whether the limit was one of memory, and above zero. */
+static bool assert_limits_hold(const char *line, uint64_t context, uint64_t sequences)
+{
+    plan_load(line, context, sequences);
+    const uint64_t required = count_of("serve.required_bytes");
+    const uint64_t most = count_of("serve.max_concurrency"),
+                   longest = count_of("serve.max_context");
+    assert_int_equal(is_true("serve.fits"), sequences <= most);
+    plan_load(line, context + random_below(3000), sequences + random_below(3));
+    assert_true(count_of("serve.required_bytes") >= required);
+    for (uint64_t more = !most; more <= 1; more++) {
+        plan_load(line, context, most + more);
+        assert_int_equal(is_true("serve.fits"), !more);
+    }
+    for (uint64_t more = !longest; more <= 1; more++) {
+        plan_load(line, longest + more, sequences);
+        if (more && is_true("serve.fits")) {
+            assert_has(dump_of("warnings"), "past the model's own limit");
+            return false;
+        }
+        assert_int_equal(is_true("serve.fits"), !more);
+    }
+    return most && longest;
+}
+
+TEST(memory_never_falls_with_load_and_a_maximum_fits_but_one_more_does_not)
+{
+    static const char *const models[] = {"mistral-7b",
+                                         "gemma-3-27b",
+                                         "gemma-4-e2b",
+                                         "gpt-oss-20b",
+                                         "qwen3.5-27b",
+                                         "deepseek-v2-lite",
+                                         "nemotron-3-nano-30b-a3b"};
+    static const char *const engines[] = {"vllm", "sglang", "llama.cpp"};
+    static const char *const layouts[] = {"--tp 1 --pp 1", "--tp 2 --pp 1",
+                                          "--tp 1 --pp 3 --gpus 6"};
+    int bounded = 0;
+    EACH(model, models) {
+        EACH(engine, engines) {
+            char line[256];
+            snprintf(line, sizeof line, "%s --engine %s %s" ON_H100, *model, *engine,
+                     RANDOM_ITEM(layouts));
+            bounded += assert_limits_hold(line, 1 + random_below(20000), 20 + random_below(200));
+        }
+    }
+    assert_true(bounded >= 10);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(capacity_is_what_the_engines_logged),
+        RUN(caches_and_mixes_are_those_of_llama_cpp),
+        RUN(an_open_utilization_is_the_engines_default),
+        RUN(vllm_deals_mixed_layers_into_groups_of_one_size),
+        RUN(vllm_lengthens_blocks_until_one_holds_a_state),
+        RUN(an_indexers_keys_are_fp8_with_scales_in_an_engine),
+        RUN(each_engine_divides_the_layers_in_its_own_way),
+        RUN(vllm_samples_more_sequences_only_when_asked),
+        RUN(sglang_splits_its_pool_in_fixed_proportions),
+        RUN(llama_cpp_leaves_the_embedding_on_the_host),
+        RUN(a_type_that_the_engine_lacks_is_refused),
+        RUN(advice_keeps_to_what_the_engine_can_run),
+        RUN(memory_never_falls_with_load_and_a_maximum_fits_but_one_more_does_not),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -34,6 +34,7 @@ target_compile_definitions(fwplan_core PRIVATE
 target_link_libraries(fwplan_core PUBLIC
     fwplan_headers PkgConfig::JSON_C PkgConfig::INIH Threads::Threads ${CMAKE_DL_LIBS} m)
 add_subdirectory(checkpoint)
+add_subdirectory(megatron)
 
 add_library(fwplan SHARED api.c)
 target_link_libraries(fwplan PRIVATE fwplan_core PUBLIC fwplan_headers)

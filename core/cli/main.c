@@ -58,8 +58,9 @@ static fwplan_status check_outputs(const fwplan_job *job, const fwplan_setup *se
     const char *model = fwplan_job_get(job, "model");
     char in_folder[PATH_MAX];
     snprintf(in_folder, sizeof in_folder, "%s/config.json", model ? model : "");
-    const char *const inputs[] = {model, in_folder, fwplan_job_get(job, "device"), asked->job_file,
-                                  setup->config_file};
+    const char *const inputs[] = {
+        model,           in_folder,          fwplan_job_get(job, "device"),
+        asked->job_file, setup->config_file, fwplan_job_get(job, "megatron-args")};
     for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++)
         if (is_same_file(asked->output, inputs[i]) || is_same_file(asked->saved_device, inputs[i]))
             return fwplan_fail(error, FWPLAN_BAD_INPUT, "writing %s would replace an input",

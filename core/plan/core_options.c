@@ -77,6 +77,10 @@ const core_option core_options[CORE_OPTIONS] = {
                          .help = "Override a key of the model's config. Repeatable."),
     [OPTION_OFFLINE] =
         MODEL(.name = "offline", BARE, .help = "Ask no source plugin about the model."),
+    [OPTION_MEGATRON_ARGS] =
+        MODEL(.name = "megatron-args", .type = FWPLAN_TEXT, .unit = "file",
+              .help = "Read the model and its pre-training settings from Megatron's launch script "
+                      "or YAML config, which is never run."),
 
     [OPTION_TASK] = GENERAL(PLANNING, .name = "task", .type = FWPLAN_TEXT, .unit = "list",
                             .default_value = "all", .help = "Tasks to plan, between commas."),

@@ -2,6 +2,7 @@
 
 #include "base/text.h"
 #include "checkpoint/checkpoint.h"
+#include "megatron/megatron.h"
 
 #include <stdlib.h>
 
@@ -18,6 +19,8 @@ void report_free(fwplan_report *report)
 
 fwplan_status load_model(inquiry *work, fwplan_error *error)
 {
+    if (work->model.layers)
+        return FWPLAN_OK;
     arena *memory = work->memory;
     const fwplan_job *job = work->job;
     const fwplan_value name = core_value(memory, job, OPTION_MODEL);
@@ -119,7 +122,9 @@ fwplan_status inquire(const fwplan_job *job, command asked, answerer answer,
     put_list(work.root, "warnings");
     list_add_all(&memory, &work.warnings, &job->session->warnings);
 
-    status = answer(&work, error);
+    status = take_megatron_args(&work, asked, error);
+    if (!status)
+        status = answer(&work, error);
     if (status == FWPLAN_OK || status == FWPLAN_NOTHING_FITS)
         finish(&work);
     if (memory.failed || made->memory.failed)

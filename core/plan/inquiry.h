@@ -28,7 +28,7 @@ fwplan_status inquire(const fwplan_job *job, command asked, answerer answer,
                       const char *const *words, fwplan_report **report, fwplan_error *error);
 void report_free(fwplan_report *report);
 
-/* Fills `work->model` from the job. */
+/* Fills `work->model` from the job, unless that is done. */
 fwplan_status load_model(inquiry *work, fwplan_error *error);
 
 /* A guess about the model makes every figure a rule of thumb. */

@@ -8,6 +8,7 @@
 /* A later layer wins. */
 typedef enum layer {
     LAYER_CONFIG,
+    LAYER_MEGATRON, /* the file of --megatron-args */
     LAYER_JOB_FILE,
     LAYER_FLAG
 } layer;

@@ -36,6 +36,8 @@ static fwplan_status check_section(const reading *in, const ini_entry *header, f
 static const char *anchored(arena *memory, const ini_entry *entry)
 {
     const int index = core_option_index(entry->key);
+    if (index == OPTION_MEGATRON_ARGS && *entry->value && !same_name(entry->value, "auto"))
+        return path_beside(memory, entry->path, entry->value);
     if ((index != OPTION_MODEL && index != OPTION_DEVICE) || !*entry->value)
         return entry->value;
     const char *beside = path_beside(memory, entry->path, entry->value);

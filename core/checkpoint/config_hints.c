@@ -3,6 +3,7 @@
 #include "base/json_text.h"
 #include "base/text.h"
 #include "model/assemble.h"
+#include "model/model.h"
 
 #include <string.h>
 
@@ -53,22 +54,32 @@ static void read_windows(arena *memory, json_object *text, shape_hints *hints)
 }
 
 /* transformers' own methods say "bits", compressed-tensors has groups, and MLX another key. */
-static uint64_t packed_bits_of(arena *memory, json_object *config)
+static uint64_t packed_bits_of(arena *memory, json_object *top)
 {
-    json_object *scheme = part_of(config, "quantization_config");
-    scheme = scheme ? scheme : part_of(config, "quantization");
+    json_object *scheme = part_of(top, "quantization_config");
+    scheme = scheme ? scheme : part_of(top, "quantization");
     json_object *group = part_of(part_of(part_of(scheme, "config_groups"), "group_0"), "weights");
     return size_at(memory, group ? group : scheme, "bits num_bits");
 }
 
-shape_hints hints_from_config(arena *memory, json_object *config)
+/* Not every encoder has "encoder" in the names of its tensors. */
+static bool is_encoder(json_object *top, const char *model_type)
 {
-    json_object *text = part_of(config, "text_config");
-    text = text ? text : part_of(config, "llm_config");
-    text = text ? text : config;
-    const char *model_type = json_text_member(config, "model_type");
-    const uint64_t layers =
-        size_at(memory, text, "num_decoder_layers decoder_layers num_hidden_layers n_layer");
+    const char *class_name = class_of_config(top);
+    if (class_name && ends_with_any_case(class_name, "ForMaskedLM"))
+        return true;
+    return model_type && strstr(model_type, "bert") && !strstr(model_type, "decoder") &&
+           !is_set_to(top, "is_decoder", true);
+}
+
+shape_hints hints_from_config(arena *memory, json_object *top)
+{
+    json_object *text = part_of(top, "text_config");
+    text = text ? text : part_of(top, "llm_config");
+    text = text ? text : top;
+    const char *model_type = json_text_member(top, "model_type");
+    const uint64_t layers = size_at(
+        memory, text, "num_decoder_layers decoder_layers num_hidden_layers n_layer n_layers");
     shape_hints hints = {
         .architecture = model_type ? arena_copy(memory, excerpt(memory, model_type)) : NULL,
         .layers = layers <= MOST_LAYERS ? layers : 0,
@@ -78,13 +89,15 @@ shape_hints hints_from_config(arena *memory, json_object *config)
             memory, text, "num_experts_per_tok experts_per_token top_k_experts moe_topk moe_k"),
         .state_size =
             size_at(memory, text, "state_size ssm_state_size mamba_d_state linear_key_head_dim"),
-        .packed_bits = packed_bits_of(memory, config),
+        .packed_bits = packed_bits_of(memory, top),
         .any_layer = {.heads = size_at(memory, text,
                                        "num_attention_heads n_head n_heads num_heads "
                                        "decoder_attention_heads"),
                       .kv_heads = size_at(memory, text, "num_key_value_heads"),
                       .head_size = size_at(memory, text, "head_dim d_kv")},
-        .is_tied = is_set_to(text, "tie_word_embeddings", true)};
+        .is_tied = is_set_to(text, "tie_word_embeddings", true),
+        .is_encoder = is_encoder(top, model_type)};
+    hints.any_layer.flags = hints.is_encoder ? FWPLAN_MIXER_BIDIRECTIONAL : 0;
     read_windows(memory, text, &hints);
     return hints;
 }

@@ -32,7 +32,7 @@ typedef struct shape_hints {
     bool is_encoder;
 } shape_hints;
 
-/* config_hints.c. From the keys that most families share. `config` may be null. */
-shape_hints hints_from_config(arena *memory, json_object *config);
+/* config_hints.c. From the keys that most families share. `top` may be null. */
+shape_hints hints_from_config(arena *memory, json_object *top);
 
 #endif

@@ -45,6 +45,8 @@ static bool is_any(const char *name, const char *words)
 fwplan_stack stack_of(const char *name, const place *where)
 {
     const size_t length = where->row_length ? where->row_length : strlen(name);
+    if (starts_with(name, "vocab_projector")) /* DistilBERT's head */
+        return FWPLAN_STACK_MAIN;
     if (starts_with(name, "v.") || starts_with(name, "a.") || starts_with(name, "mm.") ||
         matches(name, length, "vision visual audio image projector resampler", ANYWHERE))
         return FWPLAN_STACK_TOWER;
@@ -77,16 +79,17 @@ typedef struct rule {
 static const rule mixer_rules[] = {
     {"indexer.wk", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_NONE, PART_INDEX_KEY},
     {"indexer.wq_b", FWPLAN_ROLE_FROM_LATENT, FWPLAN_SHARD_NONE, PART_NONE},
-    {"q_proj q query wq", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_QUERY},
+    {"q_proj q query wq q_lin query_proj", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_QUERY},
     {"time_mix.key time_mix.value", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_NONE},
-    {"k_proj k key wk", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_KV_HEADS, PART_KEY},
-    {"v_proj v value wv", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_KV_HEADS, PART_VALUE},
+    {"k_proj k key wk k_lin key_proj", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_KV_HEADS, PART_KEY},
+    {"v_proj v value wv v_lin value_proj", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_KV_HEADS,
+     PART_VALUE},
     {"qkv_proj qkv query_key_value c_attn Wqkv wqkv W_pack", FWPLAN_ROLE_FROM_STREAM,
      FWPLAN_SHARD_ROWS, PART_QKV},
     {"mixer.out_proj mamba.out_proj linear_attn.out_proj conv.out_proj time_mix.output",
      FWPLAN_ROLE_TO_STREAM, FWPLAN_SHARD_COLUMNS, PART_STATE_OUTPUT},
-    {"o_proj out_proj o wo dense c_proj proj", FWPLAN_ROLE_TO_STREAM, FWPLAN_SHARD_COLUMNS,
-     PART_OUTPUT},
+    {"o_proj out_proj out_lin o wo Wo dense c_proj proj", FWPLAN_ROLE_TO_STREAM,
+     FWPLAN_SHARD_COLUMNS, PART_OUTPUT},
     {"q_a_proj wq_a", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_LATENT, PART_NONE},
     {"q_b_proj wq_b", FWPLAN_ROLE_FROM_LATENT, FWPLAN_SHARD_ROWS, PART_QUERY},
     {"kv_a_proj_with_mqa wkv_a", FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_LATENT, PART_TO_LATENT},
@@ -106,10 +109,10 @@ static const rule mixer_rules[] = {
 
 static const rule feed_forward_rules[] = {
     {"gate_proj up_proj gate_up_proj w1 w3 wi wi_0 wi_1 fc1 fc_in c_fc linear_fc1 lin1 linear1 "
-     "dense_h_to_4h intermediate.dense input_linear key",
+     "dense_h_to_4h intermediate.dense input_linear key Wi",
      FWPLAN_ROLE_FROM_STREAM, FWPLAN_SHARD_ROWS, PART_NONE},
     {"down_proj w2 wo fc2 fc_out c_proj linear_fc2 lin2 linear2 dense_4h_to_h output.dense "
-     "output_linear value",
+     "output_linear value Wo",
      FWPLAN_ROLE_TO_STREAM, FWPLAN_SHARD_COLUMNS, PART_NONE},
     {"gate router router.layer gate.wg", FWPLAN_ROLE_ROUTER, FWPLAN_SHARD_NONE, PART_NONE},
     {0}};

@@ -18,6 +18,14 @@ static fwplan_status refuse_overrides(const fwplan_model *model, fwplan_error *e
     return FWPLAN_BAD_INPUT;
 }
 
+static bool has_mixer(const fwplan_model *model)
+{
+    for (const fwplan_group *const *group = model->groups; *group; group++)
+        if ((*group)->stack == FWPLAN_STACK_MAIN && (*group)->mixer->kind != FWPLAN_MIXER_NONE)
+            return true;
+    return false;
+}
+
 /* Sets `is_guessed` if any figure rests on a guess. */
 static fwplan_status infer(const model_request *request, const tensor_table *table,
                            const shape_hints *hints, fwplan_model *model, bool *is_guessed,
@@ -26,8 +34,15 @@ static fwplan_status infer(const model_request *request, const tensor_table *tab
     arena *memory = request->memory;
     inference work = {.memory = memory, .hints = hints};
     const fwplan_status status = model_from_tensors(&work, table, model, error);
-    *is_guessed = work.guesses.count;
-    if (!status && *is_guessed)
+    const bool lacks_mixer = !status && model->flags & FWPLAN_MODEL_GENERATES && !has_mixer(model);
+    if (lacks_mixer)
+        list_add(memory, request->warnings,
+                 arena_printf(memory,
+                              "No tensor of %s is known as attention or as a recurrent block, so "
+                              "its KV cache is missing from every figure.",
+                              model->name));
+    *is_guessed = work.guesses.count || lacks_mixer;
+    if (!status && work.guesses.count)
         list_add(memory, request->assumptions,
                  arena_printf(memory, "Where the files are silent, it is assumed that %s.",
                               in_words(memory, list_texts(&work.guesses), "and")));

@@ -24,7 +24,7 @@ typedef struct reading {
     const char *doubt; /* why the figures are not exact; or null */
 } reading;
 
-static const char *class_of(json_object *json)
+const char *class_of_config(json_object *json)
 {
     json_object *classes = json_object_object_get(json, "architectures");
     json_object *first = json_object_is_type(classes, json_type_array)
@@ -119,7 +119,8 @@ static fwplan_status choose_family(reading *work, fwplan_model *model, family *k
 {
     arena *memory = work->draft.memory;
     const char *type = json_text_member(work->json, "model_type");
-    fwplan_status status = find_family(&work->files, type, class_of(work->json), kind, error);
+    fwplan_status status =
+        find_family(&work->files, type, class_of_config(work->json), kind, error);
     if (status)
         return status;
     const bool is_known = kind->is_known;
@@ -145,7 +146,7 @@ static fwplan_status choose_family(reading *work, fwplan_model *model, family *k
 
 static void choose_head(reading *work, const fwplan_model *model)
 {
-    const char *class_name = class_of(work->json);
+    const char *class_name = class_of_config(work->json);
     work->draft.head = head_of(class_name);
     if (work->draft.head)
         return;

@@ -26,6 +26,9 @@ fwplan_status model_from_config(const model_request *request, const char *origin
 fwplan_status model_from_config_text(const model_request *request, const char *origin,
                                      const char *text, fwplan_model *model, fwplan_error *error);
 
+/* The first of its `architectures`; or null. */
+const char *class_of_config(json_object *json);
+
 enum {
     MOST_CONFIG_MIB = 16
 };

@@ -164,6 +164,27 @@ TEST(tensors_with_no_layers_are_still_counted)
     assert_has(dump_of("assumptions"), "no tensor is named as a layer's");
 }
 
+TEST(an_encoder_is_told_by_its_config_and_unknown_attention_is_a_warning)
+{
+    write_safetensors("m/model.safetensors", 2,
+                      "embeddings.word_embeddings.weight F32 100 32; vocab_projector.bias F32 100;"
+                      "transformer.layer.#.attention.q_lin.weight F32 32 32;"
+                      "transformer.layer.#.attention.k_lin.weight F32 32 32;"
+                      "transformer.layer.#.attention.v_lin.weight F32 32 32;"
+                      "transformer.layer.#.attention.out_lin.weight F32 32 32");
+    write_file("m/config.json", "{\"model_type\": \"vegabert\", \"n_heads\": 4}");
+    const fwplan_model *model = model_at("m");
+    assert_false(model->flags & FWPLAN_MODEL_GENERATES);
+    assert_int_equal(model->groups[0]->mixer->heads, 4);
+    assert_int_equal(model->groups[0]->mixer->cached_values, 0);
+    plan("model m");
+    assert_lacks(dump_of("model.parts"), "towers");
+
+    write_safetensors("odd/model.safetensors", 2, LLAMA_OUTER "h.#.attn.novel.weight F32 32 32");
+    plan("model odd");
+    assert_has(ran.err, "its KV cache is missing from every figure");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -174,6 +195,7 @@ int main(void)
         RUN(tensors_of_an_unknown_family_plan_like_the_known_one),
         RUN(experts_towers_and_transposed_matrices_are_recognised),
         RUN(tensors_with_no_layers_are_still_counted),
+        RUN(an_encoder_is_told_by_its_config_and_unknown_attention_is_a_warning),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

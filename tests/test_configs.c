@@ -134,6 +134,8 @@ TEST(an_unknown_family_is_read_by_common_keys_and_marked)
     assert_false(is_true("model.exact"));
     assert_has(dump_of("warnings"), "The family novel is unknown");
     assert_lacks(dump_of("basis"), "\"exact\"");
+    write_file("a.json", "{\"model_type\": \"novel\", \"dim\": 8}");
+    assert_refused("model a.json", "no family describes novel");
 }
 
 TEST(a_known_class_under_another_type_is_exact_and_an_unknown_head_is_not)

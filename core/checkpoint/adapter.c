@@ -8,6 +8,7 @@
 #include "checkpoint/safetensors.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 /* " and adds 4,096 parameters", if the adapter's tensors are there to count. */
 static const char *size_in_words(const model_request *request, const model_files *files,
@@ -33,6 +34,18 @@ static const char *size_in_words(const model_request *request, const model_files
     return words;
 }
 
+/* For "all-linear", PEFT lists every module of every layer by its whole path. */
+static void add_target(arena *memory, list *names, json_object *target)
+{
+    enum {
+        MOST_NAMED = 32
+    };
+    if (!json_object_is_type(target, json_type_string) || names->count == MOST_NAMED)
+        return;
+    const char *path = json_object_get_string(target), *point = strrchr(path, '.');
+    list_add_once(memory, names, point ? point + 1 : path);
+}
+
 static const char *settings_in_words(arena *memory, json_object *json)
 {
     buffer words = {.memory = memory};
@@ -45,8 +58,7 @@ static const char *settings_in_words(arena *memory, json_object *json)
         list_add(memory, &names, json_object_get_string(targets));
     const bool is_list = json_object_is_type(targets, json_type_array);
     for (size_t i = 0; is_list && i < json_object_array_length(targets); i++)
-        if (json_object_is_type(json_object_array_get_idx(targets, i), json_type_string))
-            list_add(memory, &names, json_object_get_string(json_object_array_get_idx(targets, i)));
+        add_target(memory, &names, json_object_array_get_idx(targets, i));
     if (names.count)
         buffer_printf(&words, " on %s",
                       excerpt(memory, in_words(memory, list_texts(&names), "and")));

@@ -21,6 +21,7 @@ static const char *const usual_weights[] = {"model.safetensors", "model.safetens
 typedef struct contents {
     bool has_config;
     bool has_adapter;
+    bool has_adapter_weights;
     bool has_pickles;
     size_t shards;
     list indexes;
@@ -46,8 +47,10 @@ static contents sort_out(arena *memory, const list *paths)
             continue;
         found.has_config |= strcmp(path, config_name) == 0;
         found.has_adapter |= strcmp(path, adapter_name) == 0;
-        if (starts_with(path, "adapter_model"))
+        if (starts_with(path, "adapter_model")) {
+            found.has_adapter_weights = true;
             continue;
+        }
         found.has_pickles |= starts_with(path, "pytorch_model") || ends_with_any_case(path, ".pth");
         if (is_index_name(path))
             list_add(memory, &found.indexes, path);
@@ -140,6 +143,10 @@ static fwplan_status choose_gguf(search *work, const model_files *files, const c
 
 static fwplan_status no_model(const model_files *files, const contents *found, fwplan_error *error)
 {
+    if (found->has_adapter_weights)
+        return fwplan_fail(error, FWPLAN_NOT_FOUND,
+                           "%s has an adapter's weights, but no %s to name its base model",
+                           files->root, adapter_name);
     fwplan_fail(error, FWPLAN_NOT_FOUND, "%s has no config.json, safetensors or GGUF file",
                 files->root);
     if (found->has_pickles)

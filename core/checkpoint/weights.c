@@ -176,7 +176,7 @@ static fwplan_status use_tensors(const model_request *request, const config_file
         !given->text ? arena_printf(memory, "%s has no config.json", model->name)
         : given->read.status
             ? arena_printf(memory, "The config is of no use (%s)", given->read.error.message)
-            : arena_printf(memory, "No known family describes the config of %s", model->name);
+            : arena_printf(memory, "No known family describes all of %s", model->name);
     if (!status)
         list_add(memory, request->warnings,
                  arena_printf(memory,

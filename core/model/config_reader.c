@@ -173,9 +173,14 @@ static fwplan_status add_stacks(reading *work, const family *kind, const key_sco
                                 fwplan_error *error)
 {
     fwplan_status status = add_stack(&work->draft, kind, scope, error);
-    if (status == FWPLAN_BAD_INPUT && !kind->is_known && error && !*error->hint)
-        fwplan_hint(error, "its family is unknown, so only common keys were looked for; add "
-                           "--set KEY=VALUE, or give --params instead");
+    const char *type = json_text_member(work->json, "model_type");
+    if (status == FWPLAN_BAD_INPUT && !kind->is_known && error && !*error->hint) {
+        if (type)
+            error_prefix(error,
+                         arena_printf(work->draft.memory, "no family describes %.40s; ", type));
+        fwplan_hint(error, "its family is unknown, so only common keys were looked for; give the "
+                           "folder with its weights, add --set KEY=VALUE, or give --params");
+    }
     if (!status)
         status = add_parts(work, kind, error);
     return status ? status : check_overrides(work->draft.keys, error);

@@ -36,13 +36,14 @@ static void add_mixer(buffer *words, const fwplan_mixer *mixer)
 static const char *mixers_in_words(arena *memory, const fwplan_group *group)
 {
     buffer words = {.memory = memory};
-    if (group->stack != FWPLAN_STACK_MAIN)
-        buffer_printf(&words, "%s: ", stack_names[group->stack]);
     if (group->mixer->kind != FWPLAN_MIXER_NONE)
         add_mixer(&words, group->mixer);
     if (group->cross_attention)
         buffer_join(&words, ", ", "cross-attention");
-    return words.length ? buffer_text(&words) : "none";
+    const char *mixers = words.length ? buffer_text(&words) : "none";
+    return group->stack == FWPLAN_STACK_MAIN
+               ? mixers
+               : arena_printf(memory, "%s: %s", stack_names[group->stack], mixers);
 }
 
 static const char *feed_forward_in_words(arena *memory, const fwplan_feed_forward *block)

@@ -71,9 +71,10 @@ TEST(without_a_network_a_hub_id_falls_to_its_preset_or_its_name)
 TEST(an_adapter_leads_to_its_base_model)
 {
     write_file("runs/base/config.json", LLAMA_CONFIG);
-    write_file("runs/a/adapter_config.json",
-               "{\"base_model_name_or_path\": \"base\", \"peft_type\": \"LORA\", \"r\": 2, "
-               "\"target_modules\": [\"q_proj\"], \"revision\": null}");
+    write_file(
+        "runs/a/adapter_config.json",
+        "{\"base_model_name_or_path\": \"base\", \"peft_type\": \"LORA\", \"r\": 2, "
+        "\"target_modules\": [\"layers.0.q_proj\", \"layers.1.q_proj\"], \"revision\": null}");
     write_safetensors(
         "runs/a/adapter_model.safetensors", 2,
         "layers.#.q_proj.lora_A.weight F32 2 32; layers.#.q_proj.lora_B.weight F32 32 2");
@@ -92,6 +93,8 @@ TEST(an_adapter_leads_to_its_base_model)
     assert_refused("model b", "the base model of b: cannot read ./gone");
     write_file("b/adapter_config.json", "{}");
     assert_refused("model b", "has no base_model_name_or_path");
+    must("rm runs/a/adapter_config.json");
+    assert_refused("model runs/a", "an adapter's weights, but no adapter_config.json");
 }
 
 TEST(a_source_is_asked_for_few_headers)

@@ -154,6 +154,8 @@ TEST(experts_towers_and_transposed_matrices_are_recognised)
     assert_int_equal(model->groups[1]->layers, 4);
     assert_int_equal(model->groups[1]->hidden, 16);
     assert_int_equal(model->weights[0]->stack, FWPLAN_STACK_TOWER);
+    plan("model m");
+    assert_string_equal(text_of("model.groups.1.mixer"), "tower: none");
 }
 
 TEST(tensors_with_no_layers_are_still_counted)

@@ -118,6 +118,9 @@ TEST(set_overrides_a_key_that_matters)
     plan("model tiny --set Tie_Word_Embeddings=True");
     assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS - 100 * 16);
     assert_has(dump_of("assumptions"), "changed by --set: Tie_Word_Embeddings=True");
+    plan("model tiny --set torch_dtype=float32 --set architectures=LlamaModel");
+    assert_string_equal(text_of("model.stored_type"), "fp32");
+    assert_int_equal(count_of("model.parameters"), TINY_PARAMETERS - 100 * 16);
     assert_refused("model tiny --set hiden_size=8", "did you mean hidden_size?");
     assert_refused("model tiny --set hidden_size", "is not KEY=VALUE");
     assert_refused("model tiny --set hidden_size=-8", "with --set: hidden_size = -8");

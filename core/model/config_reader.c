@@ -29,7 +29,7 @@ const char *class_of_config(json_object *json)
     json_object *classes = json_object_object_get(json, "architectures");
     json_object *first = json_object_is_type(classes, json_type_array)
                              ? json_object_array_get_idx(classes, 0)
-                             : NULL;
+                             : classes;
     return json_object_is_type(first, json_type_string) ? json_object_get_string(first) : NULL;
 }
 
@@ -186,6 +186,14 @@ static fwplan_status add_stacks(reading *work, const family *kind, const key_sco
     return status ? status : check_overrides(work->draft.keys, error);
 }
 
+/* The newer spelling wins, so the config's would hide a --set of the older. */
+static void yield_to_torch_dtype(reading *work)
+{
+    for (const char *const *pair = list_texts(&work->request->overrides); *pair; pair++)
+        if (same_name(trimmed(work->draft.memory, *pair, strcspn(*pair, "=")), "torch_dtype"))
+            json_object_object_del(work->json, "dtype");
+}
+
 static fwplan_status read_model(reading *work, fwplan_model *model, fwplan_error *error)
 {
     const model_request *request = work->request;
@@ -194,6 +202,7 @@ static fwplan_status read_model(reading *work, fwplan_model *model, fwplan_error
     family kind;
     key_scope scope;
     fwplan_status status;
+    yield_to_torch_dtype(work);
     if ((status = override_members(draft->keys, common_keys, work->json, error)) ||
         (status = choose_family(work, model, &kind, &scope, error)) ||
         (status = plan_storage(request, work->json, scope.own, draft->storage, error)))

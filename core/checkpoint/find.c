@@ -22,6 +22,11 @@ static bool ends_like_file(const char *name)
     return ends_with_any_case(name, ".json") || is_weights_name(name);
 }
 
+static bool starts_in_folder(arena *memory, const char *name)
+{
+    return is_directory(arena_slice(memory, name, strcspn(name, "/")));
+}
+
 /* "org/name/model.gguf" is a file on the hub, unless there is a folder "org" here. */
 static bool is_path(arena *memory, const char *name, const hub_name *on_hub)
 {
@@ -29,7 +34,7 @@ static bool is_path(arena *memory, const char *name, const hub_name *on_hub)
         return true;
     if (!ends_like_file(name) || strstr(name, "://"))
         return false;
-    return !on_hub->file || is_directory(arena_slice(memory, name, strcspn(name, "/")));
+    return !on_hub->file || starts_in_folder(memory, name);
 }
 
 static fwplan_status preset_of_hub_id(const search *work, const hub_name *on_hub,
@@ -77,7 +82,13 @@ static fwplan_status known_model(search *work, fwplan_error *error)
                            excerpt(request->memory, request->name),
                            request->offline ? ", and --offline rules out the hub"
                                             : ", and the hub did not give it");
-    return preset_of_hub_id(work, &on_hub, error);
+    status = preset_of_hub_id(work, &on_hub, error);
+
+    /* "runs/checkpoint-50" is a mistyped path, and would get a size that is a pure guess. */
+    const bool is_astray = status == FWPLAN_NOT_FOUND && !request->parameters &&
+                           starts_in_folder(request->memory, request->name) &&
+                           !size_in_name(request->name).parameters;
+    return is_astray ? model_from_path(work, error) : status;
 }
 
 /* Leaves the request with the name of the last base model. */

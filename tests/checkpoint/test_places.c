@@ -127,6 +127,14 @@ TEST(a_source_gives_a_split_gguf_without_its_data)
     assert_has(ran.err, "holds 2 sets of weights");
 }
 
+TEST(a_mistyped_path_gets_no_guessed_size)
+{
+    must("mkdir runs");
+    assert_refused("model runs/checkpoint-50 --offline", "runs/checkpoint-50: No such file");
+    plan("model runs/vega-3B --offline");
+    assert_int_equal(count_of("model.parameters"), 3000000000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -136,6 +144,7 @@ int main(void)
         RUN(an_adapter_leads_to_its_base_model),
         RUN(a_source_is_asked_for_few_headers),
         RUN(a_source_gives_a_split_gguf_without_its_data),
+        RUN(a_mistyped_path_gets_no_guessed_size),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

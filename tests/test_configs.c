@@ -177,6 +177,12 @@ TEST(the_stored_type_comes_from_the_config)
     const uint64_t matrices = UINT64_C(2) * (4 * 16 * 16 + 3 * 16 * 32);
     assert_int_equal(count_of("serve.weight_bytes"),
                      2 * (TINY_PARAMETERS - matrices) + matrices * 9 / 8);
+    write_tiny("\"quantization\": {\"bits\": 4, \"group_size\": 8}, "
+               "\"quantization_config\": {\"bits\": 4, \"group_size\": 8}");
+    plan("tiny --device h100 --task serve");
+    const uint64_t packed = matrices + UINT64_C(2) * 100 * 16;
+    assert_int_equal(count_of("serve.weight_bytes"), 2 * (TINY_PARAMETERS - packed) + packed);
+    assert_lacks(dump_of("warnings"), "quantised");
     write_tiny("\"quantization_config\": {\"quant_method\": \"novel\"}");
     plan("model tiny");
     assert_has(dump_of("warnings"), "quantised by novel, which is not read");

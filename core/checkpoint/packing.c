@@ -88,6 +88,13 @@ static bool is_buffer(const tensor *each)
            starts_with(each->name, "rope_f");
 }
 
+/* For FSDP, bitsandbytes packs its 4-bit numbers into floats in place of bytes. */
+static bool is_four_bit(const tensor_table *table, const tensor *matrix)
+{
+    return matrix->second == 1 && matrix->rank == 2 &&
+           beside(table, matrix->name, strlen(matrix->name), ".absmax");
+}
+
 /* Beside a matrix of plain floats, a tensor with such a name is a parameter like any other. */
 static tensor *matrix_of_scale(const tensor_table *table, const tensor *scale)
 {
@@ -95,7 +102,7 @@ static tensor *matrix_of_scale(const tensor_table *table, const tensor *scale)
     const size_t stem = stem_length(scale->name, scale_endings);
     for (const char *const *ending = matrix_endings; stem && *ending; ending++) {
         tensor *matrix = beside(table, scale->name, stem, *ending);
-        if (matrix && name_index(matrix->type, unscaled) < 0)
+        if (matrix && (name_index(matrix->type, unscaled) < 0 || is_four_bit(table, matrix)))
             return matrix;
     }
     return NULL;
@@ -142,13 +149,12 @@ static bool unpack(const tensor_table *table, tensor *matrix, uint64_t bits)
         widen(matrix, bits == 8 ? "int8" : bits == 4 ? "int4" : "packed", 32, bits);
         return false;
     }
-    if (!is_type(matrix, "uint8"))
-        return true;
-    if (beside(table, name, stem, ".weight.absmax")) {
+    const bool is_bytes = is_type(matrix, "uint8");
+    if (is_four_bit(table, matrix)) {
         const bool is_fp4 = beside(table, name, stem, ".weight.quant_state.bitsandbytes__fp4");
-        widen(matrix, is_fp4 ? "fp4" : "nf4", 8, 4);
+        widen(matrix, is_fp4 ? "fp4" : "nf4", is_bytes ? 8 : is_type(matrix, "fp32") ? 32 : 16, 4);
         matrix->is_flat = true;
-    } else if (scale || strcmp(name + stem, "_blocks") == 0) {
+    } else if (is_bytes && (scale || strcmp(name + stem, "_blocks") == 0)) {
         widen(matrix, scale && is_type(scale, "fp8") ? "nvfp4" : "mxfp4", 8, 4);
     }
     return true;
@@ -171,7 +177,7 @@ bool unpack_tensors(tensor_table *table, uint64_t packed_bits)
     bool is_shown = true;
     for (size_t i = 0; i < all->count; i++) {
         tensor *each = all->items[i];
-        if (each->is_parameter && strstr(each->type, "int"))
+        if (each->is_parameter && (strstr(each->type, "int") || is_four_bit(table, each)))
             is_shown &= unpack(table, each, is_stated ? packed_bits : USUAL_BITS);
     }
     return is_shown || is_stated;

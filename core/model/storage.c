@@ -119,6 +119,24 @@ static storage quantised_storage(json_object *scheme, const char *method)
                      whole_member(scheme, "group_size", 128), true);
 }
 
+/* MLX names no method. A group has a 16-bit scale and a 16-bit offset. Any further member is a
+ * module with widths of its own, which are not read. */
+static storage mlx_storage(json_object *scheme)
+{
+    if (!json_object_is_type(scheme, json_type_object))
+        return (storage){0};
+    const int64_t bits = whole_member(scheme, "bits", 0);
+    const int64_t group = whole_member(scheme, "group_size", 0);
+    const bool has_mode = json_text_member(scheme, "mode");
+    if (json_object_object_length(scheme) != 2 + has_mode || bits < 1 || bits > 8 || group < 1 ||
+        (has_mode && !member_is(scheme, "mode", "affine")))
+        return (storage){0};
+    return (storage){bits == 4   ? "int4"
+                     : bits == 8 ? "int8"
+                                 : "packed",
+                     (double)bits + 32 / (double)group, 0};
+}
+
 static fwplan_status plan_quantisation(const model_request *request, json_object *scheme,
                                        storage_plan *plan, fwplan_error *error)
 {
@@ -127,12 +145,11 @@ static fwplan_status plan_quantisation(const model_request *request, json_object
     method = method ? excerpt(memory, method) : "an unnamed method";
     const storage quantised = quantised_storage(scheme, method);
     if (!quantised.type) {
-        list_add(
-            memory, request->warnings,
-            arena_printf(memory,
-                         "The checkpoint is quantised by %s, which is not read, so its weights "
-                         "are sized as %s. For serving, give --weights-dtype.",
-                         method, plan->plain.type));
+        list_add(memory, request->warnings,
+                 arena_printf(memory,
+                              "The checkpoint is quantised by %s, which is not read, so its config "
+                              "gives only the size in %s. For serving, give --weights-dtype.",
+                              method, plan->plain.type));
         return FWPLAN_OK;
     }
 
@@ -155,7 +172,12 @@ fwplan_status plan_storage(const model_request *request, json_object *top, json_
                            storage_plan *plan, fwplan_error *error)
 {
     plan->plain = plain_storage(request, dtype_in(top) ? dtype_in(top) : dtype_in(text));
-    plan->matrices = plan->experts = plan->plain;
+    const storage mlx = mlx_storage(json_object_object_get(top, "quantization"));
+    plan->matrices = plan->experts = mlx.type ? mlx : plan->plain;
+    if (mlx.type) {
+        plan->covers_tables = plan->spares_towers = true;
+        return FWPLAN_OK;
+    }
     json_object *scheme = json_object_object_get(top, "quantization_config");
     scheme = scheme ? scheme : json_object_object_get(text, "quantization_config");
     if (!json_object_is_type(scheme, json_type_object))
@@ -176,7 +198,9 @@ fwplan_status store_weights(storage_plan *plan, const char *path, int64_t layer,
 {
     for (size_t i = 0; i < weights->count; i++) {
         fwplan_weight *weight = weights->items[i];
-        bool is_plain = !fwplan_weight_is_matrix(weight) ||
+        const bool is_table =
+            weight->role == FWPLAN_ROLE_EMBEDDING || weight->role == FWPLAN_ROLE_HEAD;
+        bool is_plain = !(fwplan_weight_is_matrix(weight) || (is_table && plan->covers_tables)) ||
                         (plan->spares_towers && weight->stack == FWPLAN_STACK_TOWER);
         if (!is_plain &&
             find_exemption(&plan->exempt, path, layer, weight->module, &is_plain, error))

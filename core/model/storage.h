@@ -16,6 +16,7 @@ typedef struct storage_plan {
     storage matrices; /* those in layers, unless they are exempt */
     storage experts;
     bool spares_towers;
+    bool covers_tables; /* embeddings and the head are stored as the matrices are */
     exemptions exempt;
 } storage_plan;
 

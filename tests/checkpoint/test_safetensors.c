@@ -89,6 +89,7 @@ TEST(packed_words_and_scales_are_not_parameters)
         {"nf4",
          WITH(DOWN "weight U8 1024 1;" DOWN "weight.absmax F32 32;" DOWN
                    "weight.quant_map F32 16;" DOWN "weight.quant_state.bitsandbytes__nf4 U8 9")},
+        {"nf4", WITH(DOWN "weight BF16 512 1;" DOWN "weight.absmax F32 32")},
         {"int8", WITH(DOWN "weight I8 32 64;" DOWN "SCB F32 32;" DOWN "weight_format U8")},
         {"fp8", WITH(DOWN "weight F8_E4M3 32 64;" DOWN "weight_scale_inv F32 1 1")},
         {"int4", WITH(DOWN "weight_packed I32 32 8;" DOWN "weight_scale BF16 32 2;" DOWN

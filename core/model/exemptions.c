@@ -12,17 +12,20 @@ enum {
     LONGEST_PATTERN = 200,
     MOST_PATTERNS = 100000,
     MOST_EXPRESSIONS = 200,
+    MOST_REPEATS = 8, /* in an expression, with its anchors */
 
     /* What each test costs, and about a third of a second of it. */
     SKIP_WORK = 1,
     NAME_WORK = 20,
     EXPRESSION_WORK = 500,
+    EXPRESSION_BYTE_WORK = 20,
     MOST_WORK = 200000000
 };
 
 typedef struct pattern {
     const char *glob; /* for a name between dots; null for a regular expression */
     regex_t expression;
+    uint64_t work; /* of one test */
     int64_t layer; /* the only one that it can match, or NO_LAYER */
 } pattern;
 
@@ -48,13 +51,16 @@ static int64_t layer_in(const char *glob)
     return end > digits && *end == '.' ? layer : NO_LAYER;
 }
 
-/* From Python's syntax. Counted repeats and back references can take the C library for ever. */
+/* From Python's syntax. Counted, nested or many repeats, and back references, can take the C
+ * library for ever. */
 static bool compile_expression(arena *memory, const char *text, regex_t *compiled)
 {
     buffer posix = {.memory = memory};
     buffer_add(&posix, "^(");
-    for (; *text; text++) {
-        if (*text == '{' || (*text == '\\' && !strchr("d.", text[1])) ||
+    for (int repeats = 0; *text; text++) {
+        repeats += strchr("*+?^$", *text) != NULL;
+        if (repeats > MOST_REPEATS || starts_with(text, ")*") || *text == '{' ||
+            (*text == '\\' && !strchr("d.", text[1])) ||
             (strchr("*+?", *text) && text[1] && strchr("*+", text[1])) || starts_with(text, ")+"))
             return false;
         if (starts_with(text, "\\d") || starts_with(text, "(?:")) {
@@ -76,10 +82,12 @@ static void add_pattern(arena *memory, const char *text, size_t *expressions, ex
     added->layer = NO_LAYER;
     bool is_read = strlen(text) <= LONGEST_PATTERN;
     if (is_read && starts_with(text, "re:")) {
+        added->work = EXPRESSION_WORK + EXPRESSION_BYTE_WORK * strlen(text);
         is_read = ++*expressions <= MOST_EXPRESSIONS &&
                   compile_expression(memory, text + sizeof "re:" - 1, &added->expression);
     } else if (is_read) {
         added->glob = arena_printf(memory, "*.%s.*", without_wrappers(text));
+        added->work = NAME_WORK;
         added->layer = layer_in(added->glob);
     }
     if (is_read)
@@ -148,7 +156,7 @@ fwplan_status find_exemption(exemptions *among, const char *path, int64_t layer,
         /* "layers.3.mlp" is the decoder's, though a tower's names end so too. */
         const bool can_match = (each->layer == NO_LAYER || each->layer == layer) &&
                                !(path && each->glob && starts_with(each->glob, "*.layers."));
-        among->work += !can_match ? SKIP_WORK : each->glob ? NAME_WORK : EXPRESSION_WORK;
+        among->work += can_match ? each->work : SKIP_WORK;
         if (can_match)
             *found =
                 each->glob ? fnmatch(each->glob, dotted, 0) == 0 : expression_matches(each, name);

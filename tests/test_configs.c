@@ -157,7 +157,7 @@ TEST(a_new_family_needs_no_c)
     write_tiny("\"model_type\": \"novel\"");
     write_file(path,
                "[family]\ninherits = llama\n[sizes]\nHIDDEN_SIZE = 8\nexpand = 4\n[layer]\ngated = "
-               "false\nwidth = expand * hidden\n");
+               "False\nwidth = expand * hidden\n");
     plan("model tiny");
     assert_true(is_true("model.exact"));
     assert_int_equal(count_of("model.parameters"),

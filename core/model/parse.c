@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 /* This also bounds the recursion, here and in evaluate. */
 enum {
@@ -55,7 +56,7 @@ static bool is_word_byte(char c)
 static bool accept(parser *in, const char *token)
 {
     in->rest += strspn(in->rest, " \t");
-    if (in->failed || !starts_with(in->rest, token) ||
+    if (in->failed || strncasecmp(in->rest, token, strlen(token)) != 0 ||
         (is_word_byte(token[strlen(token) - 1]) && is_word_byte(in->rest[strlen(token)])))
         return false;
     in->rest += strlen(token);

@@ -24,7 +24,8 @@ TEST(capacity_is_what_the_engines_logged)
     const score logs = score_file("serve_logs.tsv", 0.02);
     assert_quoted("serve.kv_capacity_tokens", logs);
     plan("llama-3.1-8b" ON_H100);
-    assert_has(dump_of("basis"), "\"serve.kv_capacity_tokens\": { \"basis\": \"rule-of-thumb\" }");
+    json_object *basis = json_object_object_get(json_at("basis"), "serve.kv_capacity_tokens");
+    assert_has(json_object_to_json_string(basis), "rule-of-thumb");
 }
 
 /* The log has two decimals of a MiB. */
@@ -71,6 +72,14 @@ TEST(vllm_lengthens_blocks_until_one_holds_a_state)
     assert_int_equal(count_of("serve.state_bytes"), 48 * 3207168);
     assert_int_equal(count_of("serve.ledger.kv_cache"), (11 + 3) * block);
     assert_int_equal(count_of("serve.kv_capacity_tokens"), room_for_the_cache() / block / 4 * 784);
+}
+
+/* vllm-project/vllm#40691 has a log of 290,864 tokens, and of 33.04 sequences of 32,768. */
+TEST(a_hybrids_capacity_and_concurrency_agree_as_in_a_log)
+{
+    plan("qwen3.5-27b --context 32k --concurrency 1" VLLM " --device h200");
+    const double sequences = (double)room_for_the_cache() / real_of("serve.ledger.kv_cache");
+    assert_near(real_of("serve.kv_capacity_tokens") / sequences, 290864 / 33.04, 0.003);
 }
 
 TEST(an_indexers_keys_are_fp8_with_scales_in_an_engine)
@@ -213,6 +222,7 @@ int main(void)
         RUN(an_open_utilization_is_the_engines_default),
         RUN(vllm_deals_mixed_layers_into_groups_of_one_size),
         RUN(vllm_lengthens_blocks_until_one_holds_a_state),
+        RUN(a_hybrids_capacity_and_concurrency_agree_as_in_a_log),
         RUN(an_indexers_keys_are_fp8_with_scales_in_an_engine),
         RUN(each_engine_divides_the_layers_in_its_own_way),
         RUN(vllm_samples_more_sequences_only_when_asked),

@@ -9,7 +9,7 @@
 enum {
     DEEPEST = 64,
     MOST_CONTAINERS = 50000,
-    MOST_VALUES = 500000
+    MOST_VALUES = 200000
 };
 
 static bool is_too_complex(const char *text)

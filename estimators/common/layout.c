@@ -20,6 +20,8 @@ const char *const recompute_module_names[] = {"core_attn", "layernorm", "mla_up_
 static bool spells(const char *word, size_t length, const char *name)
 {
     for (size_t i = 0; i < length; i++) {
+        if (word[i] == name[i])
+            continue;
         const int letter = word[i] >= 'A' && word[i] <= 'Z' ? word[i] - 'A' + 'a' : word[i];
         if ((letter == '-' ? '_' : letter) != name[i])
             return false;

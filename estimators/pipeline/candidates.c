@@ -52,6 +52,13 @@ static void list_sizes(const digest *sums, layout *run, uint64_t *size, uint64_t
             add_count(values, *size);
 }
 
+/* The user's own split, or one where only the end stages differ from the rest. */
+static bool is_natural(const layout *run, const stage_split *split)
+{
+    return split->is_regular || run->pipeline_layout || run->first_stage_layers ||
+           run->last_stage_layers;
+}
+
 /* FSDP is used in place of a pipeline. */
 static void list_depths(const digest *sums, fwplan_value *const *options, layout *run,
                         fwplan_candidates *values)
@@ -66,7 +73,9 @@ static void list_depths(const digest *sums, fwplan_value *const *options, layout
         if (follows_string)
             run->vpp = fwplan_max(stages / pp, 1);
         if (run->sizes.gpus % pp == 0 && (pp > 1 || run->vpp == 1) && run->vpp <= MOST_CHUNKS &&
-            !split_layers(layers, run, &split, NULL) && could_be_sound(sums, *run))
+            !split_layers(layers, run, &split, NULL) &&
+            (is_natural(run, &split) || (pp <= USUAL_PP && run->vpp == 1)) &&
+            could_be_sound(sums, *run))
             add_count(values, pp);
     }
 }
@@ -78,16 +87,15 @@ static uint64_t most_cp(const layout *run)
                          : fwplan_min(fwplan_max(run->seq_len / LEAST_CP_TOKENS, 1), MOST_CP);
 }
 
-/* Interleaving is worth a try where only the end stages differ from the rest. */
 static void list_chunk_counts(const digest *sums, layout *run, fwplan_candidates *values)
 {
     const uint64_t layers = sums->where.model->layers, pp = run->sizes.pp;
-    const bool has_given_ends = run->first_stage_layers || run->last_stage_layers;
+
     const uint64_t most = pp == 1 ? 1 : fwplan_min((layers + 2) / pp, MOST_CHUNKS);
     stage_split split;
     for (run->vpp = 1; run->vpp <= most; run->vpp++)
         if (!split_layers(layers, run, &split, NULL) &&
-            (run->vpp == 1 || split.is_regular || has_given_ends) && suits_batch(run))
+            (run->vpp == 1 || is_natural(run, &split)) && suits_batch(run))
             add_count(values, run->vpp);
 }
 
@@ -140,8 +148,7 @@ static void list_micro_batches(layout *run, fwplan_candidates *values)
         add_count(values, run->micro_batch);
 }
 
-/* These return false where the option is moot. */
-static bool list_parallel(const digest *sums, fwplan_value *const *options, size_t option,
+static void list_parallel(const digest *sums, fwplan_value *const *options, size_t option,
                           layout *run, fwplan_candidates *values)
 {
     topology *sizes = &run->sizes;
@@ -154,56 +161,52 @@ static bool list_parallel(const digest *sums, fwplan_value *const *options, size
         list_depths(sums, options, run, values);
     else if (option == TOPOLOGY_CP)
         list_sizes(sums, run, &sizes->cp, sizes->gpus, most_cp(run), values);
-    else if (option == TOPOLOGY_EP && sums->experts)
+    else if (option == TOPOLOGY_EP)
         list_sizes(sums, run, &sizes->ep, sums->experts, sizes->gpus, values);
-    else if (option == TOPOLOGY_ETP && sums->experts)
-        list_sizes(sums, run, &sizes->etp, sizes->tp, sizes->tp, values);
     else
-        return false;
-    return true;
+        list_sizes(sums, run, &sizes->etp, sizes->tp, sizes->tp, values);
 }
 
-static bool list_recomputation(const digest *sums, fwplan_value *const *options, size_t option,
+static void list_recomputation(const digest *sums, fwplan_value *const *options, size_t option,
                                const layout *run, fwplan_candidates *values)
 {
-    const bool is_full = run->recompute == RECOMPUTE_FULL;
+
     if (option == LAYOUT_RECOMPUTE) {
         list_modes(sums, options, run, values);
-    } else if (option == LAYOUT_RECOMPUTE_METHOD && is_full) {
+    } else if (option == LAYOUT_RECOMPUTE_METHOD) {
         add_count(values, RECOMPUTE_UNIFORM);
         if (layers_in_longest_chunk(sums, run) > 1)
             add_count(values, RECOMPUTE_BLOCK);
-    } else if (option == LAYOUT_RECOMPUTE_LAYERS && is_full &&
-               run->recompute_method == RECOMPUTE_BLOCK) {
+    } else if (option == LAYOUT_RECOMPUTE_LAYERS) {
         list_blocks(layers_in_longest_chunk(sums, run), values);
-    } else if (option == LAYOUT_RECOMPUTE_MODULES && run->recompute == RECOMPUTE_SELECTIVE) {
-        list_module_sets(sums, run, values);
     } else {
-        return false;
+        list_module_sets(sums, run, values);
     }
-    return true;
 }
 
-static bool list_schedule(const digest *sums, fwplan_value *const *options, size_t option,
-                          layout *run, fwplan_candidates *values)
+/* Asked at every leaf of a search, so it looks at the options without reading a layout. */
+static bool is_moot(const digest *sums, fwplan_value *const *options, size_t option)
 {
-    topology *sizes = &run->sizes;
-    if (option == LAYOUT_SHARDING) {
-        if (run->framework != FRAMEWORK_FSDP || !options[LAYOUT_DISTRIBUTED_OPTIMIZER]->count)
-            return false;
-        add_count(values, SHARDS_GRADIENTS);
-        add_count(values, SHARDS_WEIGHTS);
-        return true;
-    }
-    if (option == LAYOUT_VPP && run->pipeline_layout)
+    const uint64_t mode = count_or(options[LAYOUT_RECOMPUTE], RECOMPUTE_NONE);
+    switch (option) {
+    case TOPOLOGY_EP:
+    case TOPOLOGY_ETP:
+        return sums->experts == 0;
+    case LAYOUT_VPP:
+        return options[LAYOUT_PIPELINE_LAYOUT]->state;
+    case LAYOUT_SHARDING:
+        return count_or(options[LAYOUT_FRAMEWORK], FRAMEWORK_MEGATRON) != FRAMEWORK_FSDP ||
+               !options[LAYOUT_DISTRIBUTED_OPTIMIZER]->count;
+    case LAYOUT_RECOMPUTE_METHOD:
+        return mode != RECOMPUTE_FULL;
+    case LAYOUT_RECOMPUTE_LAYERS:
+        return mode != RECOMPUTE_FULL ||
+               count_or(options[LAYOUT_RECOMPUTE_METHOD], RECOMPUTE_UNIFORM) != RECOMPUTE_BLOCK;
+    case LAYOUT_RECOMPUTE_MODULES:
+        return mode != RECOMPUTE_SELECTIVE;
+    default:
         return false;
-    if (complete_topology(sizes, sums->experts > 0, NULL))
-        return true;
-    if (option == LAYOUT_VPP)
-        list_chunk_counts(sums, run, values);
-    else
-        list_micro_batches(run, values);
-    return true;
+    }
 }
 
 bool list_candidates(const void *prepared, const fwplan_frame *frame, size_t option,
@@ -211,15 +214,23 @@ bool list_candidates(const void *prepared, const fwplan_frame *frame, size_t opt
 {
     const digest *sums = prepared;
     fwplan_value *const *options = frame->options;
-    layout run = layout_given(sums, options);
-    bool is_listed;
-    if (option < TOPOLOGY_OPTIONS)
-        is_listed = list_parallel(sums, options, option, &run, values);
-    else if (option >= LAYOUT_RECOMPUTE && option <= LAYOUT_RECOMPUTE_MODULES)
-        is_listed = list_recomputation(sums, options, option, &run, values);
-    else
-        is_listed = list_schedule(sums, options, option, &run, values);
-    if (!is_listed)
+    if (is_moot(sums, options, option)) {
         fwplan_candidate(values, fwplan_unknown());
+        return true;
+    }
+    layout run = layout_given(sums, options);
+    if (option < TOPOLOGY_OPTIONS) {
+        list_parallel(sums, options, option, &run, values);
+    } else if (option >= LAYOUT_RECOMPUTE && option <= LAYOUT_RECOMPUTE_MODULES) {
+        list_recomputation(sums, options, option, &run, values);
+    } else if (option == LAYOUT_SHARDING) {
+        add_count(values, SHARDS_GRADIENTS);
+        add_count(values, SHARDS_WEIGHTS);
+    } else if (!complete_topology(&run.sizes, sums->experts > 0, NULL)) {
+        if (option == LAYOUT_VPP)
+            list_chunk_counts(sums, &run, values);
+        else
+            list_micro_batches(&run, values);
+    }
     return true;
 }

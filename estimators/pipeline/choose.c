@@ -5,7 +5,7 @@
 #include "common/survey.h"
 
 enum {
-    USUAL_PP = 16,
+
     USUAL_EP = 64,
     MOST_EP = 1024,
     MOST_CP = 64,

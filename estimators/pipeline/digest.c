@@ -101,7 +101,7 @@ static void digest_ends(digest *to)
 
     /* MultiTokenPredictionLayer: enorm, hnorm and a final norm, and eh_proj from 2h to h. */
     to->mtp_parameters =
-        (tally){.whole = 3 * model->hidden, .split = 2 * model->hidden * model->hidden};
+        (tally){.whole = 3 * model->hidden, .split = fwplan_mul(2 * model->hidden, model->hidden)};
 }
 
 /* An option's text must outlive the plan, so each list that may be chosen is kept here. */

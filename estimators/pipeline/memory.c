@@ -1,9 +1,10 @@
-/* The memory of one GPU of a pipeline rank, and which rank needs the most. */
+/* The memory of one GPU of a pipeline rank, and which rank needs the most. A rank has
+ * fewer than 2^58 parameters (see complete_vocabulary), so only its activations can overflow. */
 #include "pipeline/pipeline.h"
 
 static uint64_t share_of(uint64_t amount, uint64_t sharers)
 {
-    return sharers == 1 || amount == 0 ? amount : fwplan_div_up(amount, sharers);
+    return amount ? (amount + sharers - 1) / sharers : 0;
 }
 
 static uint64_t experts_on_gpu(const topology *sizes, const tally *held)
@@ -13,12 +14,12 @@ static uint64_t experts_on_gpu(const topology *sizes, const tally *held)
 
 static uint64_t others_on_gpu(const topology *sizes, const tally *held)
 {
-    return fwplan_add(held->whole, share_of(held->split, sizes->tp));
+    return held->whole + share_of(held->split, sizes->tp);
 }
 
 uint64_t parameters_on_gpu(const topology *sizes, const tally *held)
 {
-    return fwplan_add(others_on_gpu(sizes, held), experts_on_gpu(sizes, held));
+    return others_on_gpu(sizes, held) + experts_on_gpu(sizes, held);
 }
 
 tally embedding_of(const digest *sums, const layout *run)
@@ -71,10 +72,10 @@ static uint64_t state_bytes(const layout *run, const rank_memory *memory, uint64
                             state_sharding level)
 {
     if (run->sharding < level)
-        return fwplan_mul(memory->parameters, each);
+        return memory->parameters * each;
     const uint64_t others = memory->parameters - memory->expert_parameters;
-    return fwplan_add(share_of(fwplan_mul(others, each), run->sizes.dp * run->sizes.cp),
-                      share_of(fwplan_mul(memory->expert_parameters, each), run->sizes.expert_dp));
+    return share_of(others * each, run->sizes.dp * run->sizes.cp) +
+           share_of(memory->expert_parameters * each, run->sizes.expert_dp);
 }
 
 /* Megatron's SGD has momentum. */
@@ -107,9 +108,8 @@ static void count_megatron_state(const sizing *sized, const holding *held, rank_
     const layout *run = sized->run;
     const tally *shapes = &sized->sums->largest_shapes;
     const uint64_t master = run->precision == PRECISION_FP32 ? 0 : FP32_BYTES;
-    memory->weight_bytes =
-        fwplan_add(fwplan_mul(memory->parameters, value_bytes(run)), fp8_cache_bytes(sized, held));
-    memory->gradient_bytes = fwplan_mul(memory->parameters, FP32_BYTES);
+    memory->weight_bytes = memory->parameters * value_bytes(run) + fp8_cache_bytes(sized, held);
+    memory->gradient_bytes = memory->parameters * FP32_BYTES;
     memory->optimizer_bytes =
         state_bytes(run, memory, master + moment_bytes(run), SHARDS_OPTIMIZER);
     memory->workspace_bytes = value_bytes(run) * (others_on_gpu(&run->sizes, shapes) +
@@ -140,37 +140,41 @@ static void count_fsdp_state(const sizing *sized, const holding *held, rank_memo
     const uint64_t at_work =
         fwplan_min(parameters_on_gpu(&run->sizes, &held->ends) + 2 * layer, memory->parameters);
     const uint64_t shards = state_bytes(run, memory, FP32_BYTES, SHARDS_GRADIENTS);
-    memory->weight_bytes = fwplan_add(
-        shards, stays_whole && needs_copy ? fwplan_mul(memory->parameters, value_bytes(run)) : 0);
-    memory->gradient_bytes = has_pipeline ? fwplan_mul(memory->parameters, FP32_BYTES) : shards;
+    memory->weight_bytes =
+        shards + (stays_whole && needs_copy ? memory->parameters * value_bytes(run) : 0);
+    memory->gradient_bytes = has_pipeline ? memory->parameters * FP32_BYTES : shards;
     memory->optimizer_bytes = state_bytes(run, memory, moment_bytes(run), SHARDS_OPTIMIZER);
-    memory->workspace_bytes = fwplan_add(fwplan_mul(stays_whole ? 0 : at_work, value_bytes(run)),
-                                         layer * (value_bytes(run) + FP32_BYTES));
+    memory->workspace_bytes =
+        (stays_whole ? 0 : at_work * value_bytes(run)) + layer * (value_bytes(run) + FP32_BYTES);
 }
 
-rank_memory memory_of(const sizing *sized, uint64_t rank)
+static void size_rank(const sizing *sized, uint64_t rank, rank_memory *memory)
 {
     const topology *sizes = &sized->run->sizes;
-    rank_memory memory;
     holding held;
     held.layers[0] = 0;
     for (size_t kind = 1; kind < sized->sums->kind_count; kind++)
         held.layers[kind] = 0;
-    count_activations(sized, rank, &memory, held.layers);
-    memory.layers = 0;
+    count_activations(sized, rank, memory, held.layers);
+    memory->layers = 0;
     for (size_t kind = 0; kind < sized->sums->kind_count; kind++)
-        memory.layers += held.layers[kind];
+        memory->layers += held.layers[kind];
     count_parameters(sized, rank, &held);
-    memory.expert_parameters = experts_on_gpu(sizes, &held.all);
-    memory.parameters = fwplan_add(others_on_gpu(sizes, &held.all), memory.expert_parameters);
+    memory->expert_parameters = experts_on_gpu(sizes, &held.all);
+    memory->parameters = others_on_gpu(sizes, &held.all) + memory->expert_parameters;
     if (sized->run->framework == FRAMEWORK_FSDP)
-        count_fsdp_state(sized, &held, &memory);
+        count_fsdp_state(sized, &held, memory);
     else
-        count_megatron_state(sized, &held, &memory);
-    memory.static_bytes =
-        fwplan_add(fwplan_add(memory.weight_bytes, memory.gradient_bytes), memory.optimizer_bytes);
-    memory.total_bytes = fwplan_add(fwplan_add(memory.static_bytes, memory.activation_bytes),
-                                    memory.workspace_bytes);
+        count_megatron_state(sized, &held, memory);
+    memory->static_bytes = memory->weight_bytes + memory->gradient_bytes + memory->optimizer_bytes;
+    memory->total_bytes =
+        fwplan_add(memory->static_bytes + memory->workspace_bytes, memory->activation_bytes);
+}
+
+rank_memory memory_of(const sizing *sized, uint64_t rank)
+{
+    rank_memory memory;
+    size_rank(sized, rank, &memory);
     return memory;
 }
 
@@ -195,11 +199,12 @@ static uint64_t next_contender(const sizing *sized, uint64_t rank)
 static uint64_t fullest_up_to(const sizing *sized, uint64_t enough, rank_memory *memory)
 {
     uint64_t fullest = 0;
-    *memory = memory_of(sized, 0);
+    size_rank(sized, 0, memory);
     for (uint64_t rank = next_contender(sized, 0);
          rank < sized->run->sizes.pp && memory->total_bytes <= enough;
          rank = next_contender(sized, rank)) {
-        const rank_memory other = memory_of(sized, rank);
+        rank_memory other;
+        size_rank(sized, rank, &other);
         if (other.total_bytes > memory->total_bytes) {
             *memory = other;
             fullest = rank;

@@ -6,6 +6,11 @@
 
 #include "common/stages.h"
 
+typedef struct chunk_load {
+    double kept;    /* by each pass */
+    double passing; /* on top of that, while one is computed again */
+} chunk_load;
+
 /* What a layout makes of the digest. Bytes are those of one micro-batch on one GPU. Large, and
  * only partly filled, like a stage_split. */
 typedef struct sizing {
@@ -20,6 +25,8 @@ typedef struct sizing {
         double whole; /* with nothing recomputed */
         double kept;  /* less the modules that are */
     } layers[MOST_KINDS];
+    chunk_load middle; /* of a regular split's middle stages, past the digest's `alike_from` */
+
 } sizing;
 
 /* One GPU of a pipeline rank. */
@@ -39,8 +46,16 @@ typedef struct rank_memory {
 
 enum {
     HALF_BYTES = 2,
-    FP32_BYTES = 4
+    FP32_BYTES = 4,
+    FOLDED_CHUNKS = 3,
+    USUAL_PP = 16 /* few pipelines are deeper */
 };
+
+/* For a count below 2^63, which converts in one instruction as a signed number. */
+static inline double as_real(uint64_t count)
+{
+    return (double)(int64_t)count;
+}
 
 static inline uint64_t value_bytes(const layout *run)
 {
@@ -60,8 +75,9 @@ uint64_t usual_global_batch(uint64_t seq_len);
 /* The global batch must be a multiple of this. */
 uint64_t batch_multiple(const layout *run);
 
-/* schedule.c. The most that a rank's live passes hold, given what one pass of each chunk does. */
-double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass,
+/* schedule.c. The most that a rank's live passes hold, given what one pass of each chunk does.
+ * `chunks` is VPP, or FOLDED_CHUNKS if the second stands for all but the first and last. */
+double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass, uint64_t chunks,
                         uint64_t *forwards);
 uint64_t passes_in_flight(const layout *run, uint64_t rank, uint64_t chunk, uint64_t forwards);
 

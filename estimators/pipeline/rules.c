@@ -11,6 +11,9 @@ enum {
     USUAL_BATCH_TOKENS = 4 * 1024 * 1024 /* as Llama 2 was trained */
 };
 
+/* Just past the host's limit on a whole model. */
+#define MOST_TABLE_PARAMETERS (UINT64_C(1) << 50)
+
 static fwplan_status check_group(const fwplan_group *group, const topology *sizes,
                                  fwplan_error *error)
 {
@@ -114,6 +117,12 @@ static fwplan_status complete_vocabulary(const digest *sums, layout *run, fwplan
     if (run->padded_vocabulary < model->vocabulary && !(model->flags & FWPLAN_MODEL_SHAPE_ASSUMED))
         return fwplan_refuse(error, "padded-vocab-size", "is less than the vocabulary, %" PRIu64,
                              model->vocabulary);
+    const uint64_t table =
+        fwplan_mul(run->padded_vocabulary, fwplan_max(sums->embedding_width, sums->head_width));
+    if (table > MOST_TABLE_PARAMETERS)
+        return fwplan_refuse(error, "padded-vocab-size", "makes the embedding overflow");
+    if (sums->mtp_parameters.split > MOST_TABLE_PARAMETERS && run->mtp_layers)
+        return fwplan_refuse(error, "mtp-layers", "overflows at this hidden size");
     return FWPLAN_OK;
 }
 

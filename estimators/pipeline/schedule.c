@@ -4,49 +4,59 @@
 #include "pipeline/pipeline.h"
 
 /* The warm-up, and the forward that comes before the first backward. */
-static uint64_t most_in_flight(const layout *run, uint64_t rank)
+static uint64_t most_in_flight(const layout *run, uint64_t vpp, uint64_t rank)
 {
     const uint64_t pp = run->sizes.pp, later = pp - rank - 1;
-    const uint64_t warm_up = run->vpp == 1 ? later : 2 * later + (run->vpp - 1) * pp;
-    return fwplan_min(warm_up + 1, run->micro_batches * run->vpp);
+    const uint64_t warm_up = vpp == 1 ? later : 2 * later + (vpp - 1) * pp;
+    return fwplan_min(warm_up + 1, run->micro_batches * vpp);
 }
 
 /* From then on, each step trades a pass of one chunk for a pass of another. The sum changes at an
  * even rate until either moves to its next chunk, so only those steps are visited, through the one
- * period of PP x VPP steps. */
-double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass,
-                        uint64_t *forwards)
+ * period of PP x VPP steps. `at` gets the steps before the peak. */
+static double walk(const layout *run, uint64_t vpp, uint64_t rank, const double *per_pass,
+                   uint64_t *at)
 {
-    const uint64_t pp = run->sizes.pp, vpp = run->vpp;
-    uint64_t started = most_in_flight(run, rank);
-    *forwards = started;
-    if (vpp == 1)
-        return per_pass[0] * (double)started;
-
+    const uint64_t pp = run->sizes.pp, started = most_in_flight(run, vpp, rank);
     double held = 0;
     uint64_t ahead = 0, behind = vpp - 1, left = started;
     for (; left >= pp; left -= pp) {
-        held += (double)(int64_t)pp * per_pass[ahead];
+        held += as_real(pp) * per_pass[ahead];
         ahead = ahead + 1 == vpp ? 0 : ahead + 1;
     }
-    held += (double)(int64_t)left * per_pass[ahead];
+    held += as_real(left) * per_pass[ahead];
 
-    const uint64_t end = fwplan_min(run->micro_batches * vpp, started + pp * vpp);
-    const double steps[] = {(double)(int64_t)(pp - left), (double)(int64_t)left};
+    const uint64_t steps = fwplan_min(run->micro_batches * vpp - started, pp * vpp);
     double peak = held;
-    for (bool moves_behind = false; started < end; moves_behind = !moves_behind) {
-        held += steps[moves_behind] * (per_pass[ahead] - per_pass[behind]);
-        started += moves_behind ? left : pp - left;
-        if (moves_behind)
-            behind = (behind ? behind : vpp) - 1;
-        else
-            ahead = ahead + 1 == vpp ? 0 : ahead + 1;
+    for (uint64_t step = 0; step < steps; step += pp, behind--) {
+        held += as_real(pp - left) * (per_pass[ahead] - per_pass[behind]);
         if (held > peak) {
             peak = held;
-            *forwards = started;
+            *at = step + pp - left;
+        }
+        ahead = ahead + 1 == vpp ? 0 : ahead + 1;
+        held += as_real(left) * (per_pass[ahead] - per_pass[behind]);
+        if (held > peak && step + pp <= steps) {
+            peak = held;
+            *at = step + pp;
         }
     }
     return peak;
+}
+
+/* The first and last chunks are traded only within 2 PP steps of either end of the period. So each
+ * further chunk like the middle one adds PP passes, and as many steps in between. */
+double peak_of_schedule(const layout *run, uint64_t rank, const double *per_pass, uint64_t chunks,
+                        uint64_t *forwards)
+{
+    const uint64_t pp = run->sizes.pp, folded = (run->vpp - chunks) * pp;
+    *forwards = most_in_flight(run, run->vpp, rank);
+    if (chunks == 1)
+        return per_pass[0] * as_real(*forwards);
+    uint64_t at = 0;
+    const double peak = walk(run, chunks, rank, per_pass, &at);
+    *forwards += at + (at >= 2 * pp ? folded : 0);
+    return peak + as_real(folded) * per_pass[1];
 }
 
 /* Among the first `passes`, those through the chunk that comes at this place in their order. */
@@ -59,5 +69,6 @@ static uint64_t passes_through(const layout *run, uint64_t place, uint64_t passe
 uint64_t passes_in_flight(const layout *run, uint64_t rank, uint64_t chunk, uint64_t forwards)
 {
     return passes_through(run, chunk, forwards) -
-           passes_through(run, run->vpp - 1 - chunk, forwards - most_in_flight(run, rank));
+           passes_through(run, run->vpp - 1 - chunk,
+                          forwards - most_in_flight(run, run->vpp, rank));
 }

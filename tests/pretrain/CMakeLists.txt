@@ -1,1 +1,3 @@
-add_suite(pretrain)
+foreach(name layouts pretrain ranks)
+    add_suite(${name})
+endforeach()

@@ -55,9 +55,11 @@ pool exact_pool(const deployment *served, const stage *held)
 /* In tokens that every layer keeps. */
 uint64_t exact_capacity(const deployment *served, const stage *held, uint64_t room)
 {
-    deployment one_token = *served;
-    one_token.context = 1;
-    const uint64_t bytes = exact_pool(&one_token, held).cache;
+    uint64_t bytes = 0;
+    for (size_t k = 0; k < served->of->kind_count; k++) {
+        const uint64_t each = layer_cache_bytes(served->of->kinds[k].mixer, served->kv_dtype, 1, served->tp);
+        bytes = fwplan_add(bytes, fwplan_mul(held->layers[k], each));
+    }
     return bytes ? room / bytes : FWPLAN_OVERFLOW;
 }
 

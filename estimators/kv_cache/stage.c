@@ -4,12 +4,18 @@
 #include "common/arithmetic.h"
 
 #include <math.h>
+#include <string.h>
 
 /* An indexer's keys are fp8 with an fp32 scale for each 128. Beside them, FlashMLA's entry in fp8
  * is 512 such numbers and a rotary part of 64 in bf16. */
 enum {
     NUMBERS_PER_SCALE = 128,
     SPARSE_FP8_ENTRY_BYTES = 656
+};
+
+enum {
+    WIDTH_TILE = 128,
+    HIDDEN_TILE = 256
 };
 
 static double bits_of(const deployment *served, const fwplan_group *group,
@@ -36,10 +42,27 @@ double matrix_bits(const deployment *served)
     return numbers > 0 ? bits / numbers : 16;
 }
 
+/* vLLM pads MXFP4 experts to whole tiles. These are Marlin's, from fused_moe/oracle/mxfp4.py. */
+static double padding_factor(const deployment *served, const fwplan_group *group,
+                             const fwplan_weight *weight)
+{
+    if (served->engine != ENGINE_VLLM || !group || weight->block != FWPLAN_BLOCK_ROUTED_EXPERTS ||
+        !fwplan_weight_is_matrix(weight) || !group->feed_forward->expert_width)
+        return 1;
+    const bool is_stored = served->weights_dtype == WEIGHTS_STORED;
+    if (strcmp(is_stored ? weight->stored_type : weights_dtype_names[served->weights_dtype],
+               "mxfp4") != 0)
+        return 1;
+    const uint64_t width = fwplan_div_up(group->feed_forward->expert_width, served->tp);
+    return (double)fwplan_round_up(width, WIDTH_TILE) / (double)width *
+           (double)fwplan_round_up(group->hidden, HIDDEN_TILE) / (double)group->hidden;
+}
+
 static uint64_t bytes_per_gpu(const deployment *served, const fwplan_group *group,
                               const fwplan_weight *weight, uint64_t layers)
 {
-    const double numbers = (double)fwplan_weight_elements(weight) * (double)layers;
+    const double numbers = (double)fwplan_weight_elements(weight) * (double)layers *
+                           padding_factor(served, group, weight);
     return fwplan_whole(numbers * weight_share(group, weight, served->tp) *
                         bits_of(served, group, weight) / BITS_PER_BYTE);
 }

@@ -82,6 +82,13 @@ TEST(a_hybrids_capacity_and_concurrency_agree_as_in_a_log)
     assert_near(real_of("serve.kv_capacity_tokens") / sequences, 290864 / 33.04, 0.003);
 }
 
+/* vLLM logs "Model loading took 65.97 GiB" for this checkpoint of 60.8 GiB. */
+TEST(vllm_pads_mxfp4_experts)
+{
+    plan("gpt-oss-120b" VLLM);
+    assert_near(real_of("serve.ledger.weights"), 65.97 * FWPLAN_GIB, 0.003);
+}
+
 TEST(an_indexers_keys_are_fp8_with_scales_in_an_engine)
 {
     plan("deepseek-v3.2 --context 1k --concurrency 1 --tp 8" VLLM);
@@ -223,6 +230,7 @@ int main(void)
         RUN(vllm_deals_mixed_layers_into_groups_of_one_size),
         RUN(vllm_lengthens_blocks_until_one_holds_a_state),
         RUN(a_hybrids_capacity_and_concurrency_agree_as_in_a_log),
+        RUN(vllm_pads_mxfp4_experts),
         RUN(an_indexers_keys_are_fp8_with_scales_in_an_engine),
         RUN(each_engine_divides_the_layers_in_its_own_way),
         RUN(vllm_samples_more_sequences_only_when_asked),

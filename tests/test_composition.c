@@ -42,7 +42,7 @@ TEST(estimators_share_an_option)
 {
     plan(PLAN " --mfu 0.5" WITH("sharer"));
     assert_near(real_of("pretrain.sharer"), 0.5, 0);
-    assert_near(real_of("pretrain.mfu"), 0.5, 0);
+    assert_near(real_of("settings.mfu"), 0.5, 0);
 
     /* It loads first, but the bundled default and range still hold. */
     plan(PLAN WITH("sharer"));
@@ -52,7 +52,8 @@ TEST(estimators_share_an_option)
 
 TEST(a_fallback_gives_way)
 {
-    plan(PLAN WITH("finer_hours"));
+    write_file("plain.ini", "[plugins]\ndisable = step_time\n");
+    plan(PLAN " --config plain.ini" WITH("finer_hours"));
     assert_near(real_of("pretrain.hours"), 7, 0);
     assert_true(real_of("pretrain.dense.hours") > 100);
 }

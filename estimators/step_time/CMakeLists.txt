@@ -1,0 +1,1 @@
+fwplan_add_estimator(step_time constants.c digest.c explain.c layer.c links.c plugin.c step.c)

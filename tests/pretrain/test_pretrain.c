@@ -9,8 +9,9 @@
 
 TEST(the_6nt_rule)
 {
+    write_file("rule.ini", "[plugins]\ndisable = step_time\n");
     plan("--params 100B --active-params 10B --tokens 3.6T --gpus 100 --peak-tflops 1000 --mfu 0.5 "
-         "--price 2 "
+         "--price 2 --config rule.ini "
          "--seq-len 1000 --global-batch 1000" ON_H100);
     assert_near(real_of("pretrain.dense.flops"), 2.16e23, 1e-15);
     assert_near(real_of("pretrain.dense.hours"), 1200, 1e-12);
@@ -33,9 +34,9 @@ TEST(an_unknown_peak_and_price_are_assumed_aloud)
 TEST(fp32_is_timed_at_its_own_rate_and_a_cpu_stays_one)
 {
     plan(LLAMA " --gpus 8");
-    const double hours = real_of("pretrain.hours");
+    const double hours = real_of("pretrain.dense.hours");
     plan(LLAMA " --gpus 8 --precision fp32");
-    assert_near(real_of("pretrain.hours"), hours * 989 / 67, 1e-12);
+    assert_near(real_of("pretrain.dense.hours"), hours * 989 / 67, 1e-12);
     plan("llama-3.1-405b --task pretrain --device cpu:0");
     assert_int_equal(count_of("pretrain.topology.gpus"), 1);
 }

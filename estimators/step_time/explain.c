@@ -1,0 +1,87 @@
+/* What the time of the plan that is shown rests on. */
+#include "step_time/step_time.h"
+
+#include <inttypes.h>
+
+static bool has_own_rates(const machine *hardware, const layout *run)
+{
+    const fwplan_device *device = hardware->device;
+    return training_tflops(device, run->precision) > 0 && device->bandwidth_gbps > 0 &&
+           (device->link_gbps > 0 || run->sizes.gpus == 1) &&
+           (device->fp8_tflops > 0 || run->precision != PRECISION_FP8);
+}
+
+/* All the fitted runs were on the fast links of a data centre, which a generation's PCIe cards
+ * lack. Those also differ in power and kernels. */
+static bool is_fitted_device(const machine *hardware)
+{
+    return hardware->generation.is_fitted > 0 && hardware->link.is_fitted > 0;
+}
+
+bool is_like_fitted_runs(const digest *sums, const layout *run)
+{
+    return sums->is_covered && is_fitted_device(&sums->hardware) &&
+           has_own_rates(&sums->hardware, run) && run->precision != PRECISION_FP32;
+}
+
+static void explain_network(const machine *hardware, const fwplan_frame *frame, const layout *run,
+                            fwplan_explainer *explainer)
+{
+    const fwplan_device *device = hardware->device;
+    const fwplan_value *gbit = frame->options[NETWORK_GBIT];
+    const uint64_t domain = frame->options[LINK_DOMAIN]->count;
+    if (run->sizes.gpus > domain && gbit->state != FWPLAN_GIVEN)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Between groups of %" PRIu64 ", each GPU has %g Gbit/s%s; --network-gbit "
+                        "changes it.",
+                        domain, gbit->real, device->network_gbit > 0 ? "" : ", which is a guess");
+    if (run->sizes.gpus > 1 && device->link_gbps <= 0)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "The link between the GPUs of a node is unknown, and taken as %g GB/s.",
+                        hardware->fallback.link_gbps);
+}
+
+static void explain_device(const machine *hardware, const layout *run, fwplan_explainer *explainer)
+{
+    const fwplan_device *device = hardware->device;
+    if (!is_fitted_device(hardware))
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "The step time rests on no measured run of a device like %s.", device->id);
+    if (device->bandwidth_gbps <= 0)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "The memory bandwidth of %s is unknown, and taken as a byte for every %g "
+                        "FLOPs.",
+                        device->id, hardware->fallback.flops_per_byte);
+    if (run->precision == PRECISION_FP8 && device->fp8_tflops <= 0)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Without an fp8 rate, matrix multiplies are timed as 16-bit ones.");
+}
+
+static void explain_ranks(const digest *sums, const fwplan_frame *frame, const layout *run,
+                          fwplan_explainer *explainer)
+{
+    step timed;
+    if (explainer->detailed && run->sizes.pp > 1 &&
+        !time_step(sums, run, network_of(&sums->hardware, frame->options), &timed, NULL))
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Pipeline rank %" PRIu64 " is the slowest, and sets the pace of %" PRIu64
+                        " micro-batches.",
+                        timed.slowest_rank, run->micro_batches);
+}
+
+void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
+{
+    const digest *sums = prepared;
+    const layout run = layout_settled(frame->options, sums->has_experts);
+    explain_device(&sums->hardware, &run, explainer);
+    explain_network(&sums->hardware, frame, &run, explainer);
+    explain_ranks(sums, frame, &run, explainer);
+    if (sums->has_experts)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Experts are timed with a balanced load. Published runs of one such layout "
+                        "differ by up to 1.8 times between releases of a framework.");
+    if (!sums->is_covered)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Sparse attention is timed as its window or as dense, and a recurrent "
+                        "layer by its FLOPs.");
+}

@@ -1,0 +1,211 @@
+/* The latency estimator's tables. */
+#include "latency/latency.h"
+
+#include "common/arithmetic.h"
+#include "common/options.h"
+#include "common/survey.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    CONTEXT_PER_OUTPUT_TOKEN = 8
+};
+
+#define LENGTH(option_name, meaning)                                                         \
+    FWPLAN_OPTION(.name = (option_name), .type = FWPLAN_LENGTH, .flags = FWPLAN_OPTION_MAIN, \
+                  .unit = "tokens", .maximum = LONGEST_SEQUENCE, .help = (meaning))
+
+static const fwplan_option *const options[] = {
+    [GPUS] = GPUS_OPTION,
+    [TP] = FWPLAN_OPTION(.name = "tp", .type = FWPLAN_COUNT),
+    [PP] = FWPLAN_OPTION(.name = "pp", .type = FWPLAN_COUNT),
+    [CONTEXT] = FWPLAN_OPTION(.name = "context", .type = FWPLAN_LENGTH),
+    [CONCURRENCY] = FWPLAN_OPTION(.name = "concurrency", .type = FWPLAN_COUNT),
+    [KV_DTYPE] =
+        FWPLAN_OPTION(.name = "kv-dtype", .type = FWPLAN_CHOICE, .choices = kv_dtype_names),
+    [WEIGHTS_DTYPE] = FWPLAN_OPTION(.name = "weights-dtype", .type = FWPLAN_CHOICE,
+                                    .choices = weights_dtype_names),
+    [ENGINE] = FWPLAN_OPTION(.name = "engine", .type = FWPLAN_CHOICE, .choices = engine_names),
+    [INPUT_TOKENS] = LENGTH("input-tokens", "Length of a prompt. Left open: what the answer "
+                                            "leaves of the context."),
+    [OUTPUT_TOKENS] = LENGTH("output-tokens", "Length of an answer. Left open: an eighth of the "
+                                              "context, or what the prompt leaves if less."),
+    NULL};
+
+static const fwplan_quantity *const needs[] = {
+    [NEEDED_MAX_CONCURRENCY] =
+        FWPLAN_QUANTITY(.key = "serve.max_concurrency", .type = FWPLAN_COUNT),
+    NULL};
+
+enum {
+    RUNNING,
+    FIRST_TOKEN,
+    PREFILL_RATE,
+    DECODE_RATE,
+    OUTPUT_RATE,
+    REQUEST,
+    COST,
+    STEP_MATRICES,
+    STEP_ATTENTION,
+    STEP_ACTIVATIONS,
+    STEP_COMMUNICATION,
+    STEP_OVERHEAD,
+    QUANTITIES
+};
+
+/* Over the published sources, each with constants that were fitted without it. */
+#define SPEED_ERROR 0.121
+
+#define SPEED(...)                                                                       \
+    FWPLAN_QUANTITY(.type = FWPLAN_REAL, .basis = FWPLAN_MODELLED, .error = SPEED_ERROR, \
+                    __VA_ARGS__)
+#define HEADLINE(...) SPEED(.flags = FWPLAN_QUANTITY_MAIN, __VA_ARGS__)
+#define STEP_PART(name, meaning)                                                               \
+    FWPLAN_QUANTITY(.key = "decode_step." name "_ms", .label = "A step's " name, .unit = "ms", \
+                    .type = FWPLAN_REAL, .basis = FWPLAN_RULE_OF_THUMB, .formula = (meaning))
+
+static const fwplan_quantity *const provides[] = {
+    [RUNNING] = FWPLAN_QUANTITY(.key = "running_sequences", .label = "Sequences that run",
+                                .type = FWPLAN_COUNT,
+                                .formula = "--concurrency, or the most that fit if fewer."),
+    [FIRST_TOKEN] =
+        HEADLINE(.key = "time_to_first_token_seconds", .label = "Time to first token", .unit = "s",
+                 .formula = "the prefill of one prompt of --input-tokens on an idle server."),
+    [PREFILL_RATE] = HEADLINE(.key = "prefill_tokens_per_second", .label = "Prefill, one prompt",
+                              .unit = "tokens/s"),
+    [DECODE_RATE] =
+        HEADLINE(.key = "decode_tokens_per_second", .label = "Decode, each sequence",
+                 .unit = "tokens/s",
+                 .formula =
+                     "one token for each step of the whole batch, halfway through an answer."),
+    [OUTPUT_RATE] = SPEED(.flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_RATE,
+                          .key = "output_tokens_per_second", .label = "Output, all sequences",
+                          .unit = "tokens/s",
+                          .formula = "their answers, over the time of their prefill and decode."),
+    [REQUEST] = SPEED(.key = "request_seconds", .label = "Time of a request", .unit = "s",
+                      .formula = "at --concurrency, with any wait in the queue."),
+    [COST] =
+        SPEED(.flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_COST, .key = "usd_per_million_tokens",
+              .label = "Cost of 1M output tokens", .unit = "USD",
+              .formula = "all GPUs at --price, never idle; the prompts are included."),
+    [STEP_MATRICES] =
+        STEP_PART("matrices", "a roofline for each, of the experts that are touched."),
+    [STEP_ATTENTION] = STEP_PART("attention", "a roofline for each layer's cache or state."),
+    [STEP_ACTIVATIONS] = STEP_PART("activations", "the matrices' inputs and outputs in memory."),
+    [STEP_COMMUNICATION] =
+        STEP_PART("communication", "an all-reduce for each block, and a send for each stage."),
+    [STEP_OVERHEAD] = STEP_PART("overhead", "the engine's, for each step, layer and sequence."),
+    NULL};
+
+static fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
+                             void **prepared, fwplan_error *error)
+{
+    if (has_stack(model, FWPLAN_STACK_ENCODER))
+        return fwplan_fail(error, FWPLAN_UNSUPPORTED,
+                           "%s has an encoder, and serving is timed for decoders alone",
+                           model->name);
+    speed_scene where = {.model = model, .device = device};
+    const fwplan_status status = read_constants(self, &where, error);
+    if (status)
+        return status;
+    speed_scene *kept = malloc(sizeof *kept);
+    if (!kept)
+        return fwplan_fail(error, FWPLAN_FAILED, "out of memory");
+    *kept = where;
+    *prepared = kept;
+    return FWPLAN_OK;
+}
+
+/* What `taken` leaves of the context, and at least one token. */
+static uint64_t rest_of(uint64_t context, uint64_t taken)
+{
+    return context > taken ? context - taken : 1;
+}
+
+static fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
+{
+    (void)prepared;
+    (void)error;
+    fwplan_value *input = frame->options[INPUT_TOKENS], *output = frame->options[OUTPUT_TOKENS];
+    const uint64_t context = frame->options[CONTEXT]->count;
+    settle_count(output, fwplan_min(fwplan_div_up(context, CONTEXT_PER_OUTPUT_TOKEN),
+                                    rest_of(context, count_or(input, 0))));
+    settle_count(input, rest_of(context, output->count));
+    return FWPLAN_OK;
+}
+
+static uint64_t given_count(const fwplan_value *option)
+{
+    return option->state == FWPLAN_GIVEN ? option->count : 0;
+}
+
+static fwplan_status check_lengths(fwplan_value *const *given, fwplan_error *error)
+{
+    const uint64_t context = given_count(given[CONTEXT]);
+    const uint64_t tokens = given_count(given[INPUT_TOKENS]) + given_count(given[OUTPUT_TOKENS]);
+    if (!context || tokens <= context)
+        return FWPLAN_OK;
+    fwplan_refuse(error, "context", "is less than the %" PRIu64 " tokens of prompt and answer",
+                  tokens);
+    fwplan_hint(error, "use at least %" PRIu64 ", or fewer --input-tokens or --output-tokens",
+                tokens);
+    return FWPLAN_BAD_INPUT;
+}
+
+static void provide_speed(const service *served, fwplan_value *const *out)
+{
+    const timing timed = timing_of(served);
+    const double output_rate =
+        (double)served->running * (double)served->output_tokens / timed.round;
+    const double usd_per_second =
+        (double)served->gpus * served->where->device->usd_per_hour / SECONDS_PER_HOUR;
+    *out[FIRST_TOKEN] = fwplan_real(timed.first_token);
+    *out[PREFILL_RATE] = fwplan_real((double)served->input_tokens / timed.first_token);
+    *out[DECODE_RATE] = fwplan_real(1 / timed.next_token);
+    *out[OUTPUT_RATE] = fwplan_real(output_rate);
+    *out[REQUEST] =
+        fwplan_real(timed.round * (double)served->concurrency / (double)served->running);
+    if (usd_per_second > 0)
+        *out[COST] = fwplan_real(1e6 * usd_per_second / output_rate);
+    *out[STEP_MATRICES] = fwplan_real(1e3 * timed.step.matrices);
+    *out[STEP_ATTENTION] = fwplan_real(1e3 * timed.step_attention);
+    *out[STEP_ACTIVATIONS] = fwplan_real(1e3 * timed.step.activations);
+    *out[STEP_COMMUNICATION] = fwplan_real(1e3 * timed.step.communication);
+    *out[STEP_OVERHEAD] = fwplan_real(1e3 * timed.step.overhead);
+}
+
+static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
+{
+    const fwplan_status status = check_lengths(frame->options, error);
+    if (status)
+        return status;
+    const service served = service_of(prepared, frame);
+    *frame->provides[RUNNING] = fwplan_count(served.running);
+    if (missing_rate(&served))
+        return FWPLAN_OK;
+    provide_speed(&served, frame->provides);
+    if (unmeasured_part(&served))
+        for (size_t each = FIRST_TOKEN; each < QUANTITIES; each++)
+            frame->provides[each]->basis = FWPLAN_RULE_OF_THUMB;
+    return FWPLAN_OK;
+}
+
+static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
+                                               .task = "serve",
+                                               .options = options,
+                                               .needs = needs,
+                                               .provides = provides,
+                                               .evaluate = evaluate,
+                                               .prepare = prepare,
+                                               .release = free,
+                                               .settle = settle,
+                                               .explain = explain};
+
+const fwplan_plugin *fwplan_plugin_entry(void)
+{
+    static const fwplan_plugin plugin = {
+        FWPLAN_PLUGIN_HEADER,      .kind = FWPLAN_PLUGIN_ESTIMATOR,     .name = "latency",
+        .version = FWPLAN_VERSION, .summary = "serving speed and cost", .vtable = &vtable};
+    return &plugin;
+}

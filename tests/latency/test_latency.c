@@ -1,0 +1,236 @@
+/* The latency estimator's mechanisms, options and limits. */
+#include "support/support.h"
+
+#include <math.h>
+
+#define ON_H100 " --task serve --device h100"
+#define LLAMA "llama-3.1-8b" ON_H100
+#define ALONE " --concurrency 1"
+#define FIRST_TOKEN "serve.time_to_first_token_seconds"
+#define DECODE "serve.decode_tokens_per_second"
+#define OUTPUT "serve.output_tokens_per_second"
+#define COST "serve.usd_per_million_tokens"
+#define MATRICES "serve.decode_step.matrices_ms"
+#define ATTENTION "serve.decode_step.attention_ms"
+#define COMMUNICATION "serve.decode_step.communication_ms"
+#define CONSTANTS ".config/fwplan/constants/latency.ini"
+
+/* Made-up devices that reach their data sheets, so that times can be worked out by hand. */
+#define ON_READER " --task serve --device reader"
+#define ON_THINKER " --task serve --device thinker"
+
+static void make_ideal_devices(void)
+{
+    write_file(".config/fwplan/devices/reader.ini",
+               "[device]\nmemory = 4096GiB\nbandwidth_gbps = 1000\nbf16_tflops = 1e9\n");
+    write_file(".config/fwplan/devices/thinker.ini",
+               "[device]\nmemory = 4096GiB\nbandwidth_gbps = 1e9\nbf16_tflops = 100\n"
+               "fp8_tflops = 200\nfp4_tflops = 400\n");
+    write_file(CONSTANTS, "[default]\nbandwidth_efficiency = 1\nmatmul_efficiency = 1\n"
+                          "attention_efficiency = 1\nactivation_passes = 0\nstep_us = 0\n"
+                          "layer_us = 0\nrouting_us = 0\nsequence_us = 0\n"
+                          "packed_efficiency = 0.5\n");
+}
+
+static double figure(const char *key, const char *arguments)
+{
+    plan("%s", arguments);
+    return real_of(key);
+}
+
+static const char *basis_of(const char *key)
+{
+    return json_object_to_json_string(json_object_object_get(json_at("basis"), key));
+}
+
+/* Llama 3.1 8B: the layers' matrices, the head, and the cache of one token in bytes. */
+static const double layer_numbers = 32.0 * 4096 * (2 * 4096 + 2 * 1024 + 3 * 14336);
+static const double head_numbers = 4096.0 * 128256;
+static const double token_bytes = 131072;
+
+TEST(a_decode_step_reads_the_weights_once_and_each_sequences_cache)
+{
+    make_ideal_devices();
+    plan("llama-3.1-8b --concurrency 4 --input-tokens 1000 --output-tokens 200" ON_READER);
+    const double bytes = 2 * (layer_numbers + head_numbers) + 4 * 1100 * token_bytes;
+    assert_near(real_of(DECODE), 1e12 / bytes, 1e-6);
+    const double attention = real_of(ATTENTION);
+    plan("llama-3.1-8b --concurrency 4 --input-tokens 1000 --output-tokens 200 --kv-dtype "
+         "fp8" ON_READER);
+    assert_near(real_of(ATTENTION), attention / 2, 1e-6);
+}
+
+TEST(a_prefill_multiplies_each_token_and_half_of_the_scores)
+{
+    make_ideal_devices();
+    const double matrices = 2 * 4000 * layer_numbers / 1e14;
+    const double rest = (2 * 16 * head_numbers + 32.0 * 32 * 4 * 128 * 4000 * 4000 / 2) / 1e14;
+#define PROMPT "llama-3.1-8b --input-tokens 4000" ON_THINKER
+    assert_near(figure(FIRST_TOKEN, PROMPT), matrices + rest, 1e-6);
+    assert_near(real_of("serve.prefill_tokens_per_second"), 4000 / (matrices + rest), 1e-6);
+    assert_near(figure(FIRST_TOKEN, PROMPT " --weights-dtype fp8"), matrices / 2 + rest, 1e-6);
+    assert_near(figure(FIRST_TOKEN, PROMPT " --weights-dtype nvfp4"), matrices / 4 + rest, 1e-6);
+    assert_near(figure(FIRST_TOKEN, PROMPT " --weights-dtype awq"), 2 * matrices + rest, 1e-6);
+}
+
+TEST(fp8_is_unpacked_where_the_device_lacks_it)
+{
+#define ON_A100 "llama-3.1-8b --task serve --device a100-sxm-80gb" ALONE
+    const double first = figure(FIRST_TOKEN, ON_A100), decode = real_of(DECODE);
+    assert_true(figure(FIRST_TOKEN, ON_A100 " --weights-dtype fp8") > first);
+    assert_true(real_of(DECODE) > 1.3 * decode);
+}
+
+TEST(only_the_experts_that_a_batch_touches_are_read)
+{
+    make_ideal_devices();
+    const double expert_ms = 32.0 * 3 * 4096 * 14336 * 2 / 1e9;
+    const double two = figure(MATRICES, "mixtral-8x7b --concurrency 1" ON_READER);
+    assert_near(figure(MATRICES, "mixtral-8x7b --concurrency 2" ON_READER) - two, 1.5 * expert_ms,
+                1e-6);
+    assert_near(figure(MATRICES, "mixtral-8x7b --concurrency 200" ON_READER) - two, 6 * expert_ms,
+                1e-6);
+}
+
+TEST(windows_latents_and_states_are_read_at_their_own_size)
+{
+    make_ideal_devices();
+#define WINDOWED "mistral-7b --set sliding_window=1024" ALONE ON_READER
+    assert_near(figure(ATTENTION, WINDOWED " --context 16k"), 1024 * token_bytes / 1e9, 1e-6);
+#define LENGTHS " --input-tokens 999 --output-tokens 2" ALONE ON_READER
+    assert_near(figure(ATTENTION, "deepseek-v3" LENGTHS), 61 * 576 * 2 * 1000 / 1e9, 1e-6);
+    plan("deepseek-v3 --tp 8" ON_H100);
+    assert_has(basis_of(DECODE), "rule-of-thumb");
+    assert_has(dump_of("assumptions"), "covers latent attention");
+
+    /* A state is written as well as read. */
+    plan("qwen3-next-80b-a3b --engine vllm --context 1001" LENGTHS);
+    const double cache = 12 * 2 * 2 * 256 * 2 * 1000;
+    assert_near(real_of(ATTENTION), (cache + 2 * real_of("serve.state_bytes")) / 1e9, 1e-6);
+}
+
+TEST(an_all_reduce_goes_by_the_slowest_link_that_it_crosses)
+{
+#define BATCH " --concurrency 32 --context 1k"
+    assert_true(figure(COMMUNICATION, LLAMA BATCH) == 0);
+    const double nvlink = figure(COMMUNICATION, LLAMA BATCH " --tp 8");
+    assert_has(basis_of(DECODE), "modelled");
+    assert_true(nvlink > 0);
+    assert_true(figure(COMMUNICATION, LLAMA BATCH " --tp 8 --gpus-per-node 4") > 2 * nvlink);
+    assert_has(basis_of(DECODE), "rule-of-thumb");
+    assert_true(figure(COMMUNICATION, LLAMA BATCH " --tp 8 --device l40s") > 1.5 * nvlink);
+}
+
+TEST(stages_add_throughput_but_do_not_speed_up_one_sequence)
+{
+    const double alone = figure(DECODE, LLAMA ALONE);
+    assert_true(figure(DECODE, LLAMA ALONE " --pp 4") < alone);
+    assert_near(real_of(DECODE), alone, 0.02);
+    const double one = figure(OUTPUT, LLAMA " --concurrency 32");
+    const double gain = figure(OUTPUT, LLAMA " --concurrency 128 --pp 4") / one;
+    assert_true(gain > 2.5 && gain < 3.8);
+}
+
+TEST(copies_multiply_the_throughput_at_the_same_cost)
+{
+    const double one = figure(OUTPUT, LLAMA " --price 2"), cost = real_of(COST);
+    assert_near(cost, 2 / (one * 3600) * 1e6, 1e-9);
+    assert_near(figure(OUTPUT, LLAMA " --price 2 --gpus 3 --tp 1 --pp 1"), 3 * one, 1e-9);
+    assert_near(real_of(COST), cost, 1e-9);
+}
+
+TEST(sequences_that_do_not_fit_wait)
+{
+    const double full = figure(OUTPUT, LLAMA), request = real_of("serve.request_seconds");
+    const uint64_t most = count_of("serve.max_concurrency");
+    assert_int_equal(count_of("serve.running_sequences"), most);
+    plan(LLAMA " --concurrency %d", (int)(3 * most));
+    assert_int_equal(count_of("serve.running_sequences"), most);
+    assert_near(real_of(OUTPUT), full, 1e-9);
+    assert_near(real_of("serve.request_seconds"), 3 * request, 1e-9);
+    assert_has(dump_of("assumptions"), "queues the rest");
+
+    assert_true(figure(OUTPUT, "llama-3.1-405b" ON_H100) > 0);
+    assert_has(dump_of("assumptions"), "as if the memory were there");
+}
+
+static void assert_lengths(const char *flags, uint64_t input, uint64_t output)
+{
+    plan(LLAMA " %s", flags);
+    assert_int_equal(count_of("settings.input_tokens"), input);
+    assert_int_equal(count_of("settings.output_tokens"), output);
+    assert_true(isfinite(real_of(OUTPUT)) && real_of(OUTPUT) > 0);
+}
+
+TEST(open_lengths_share_the_context)
+{
+    assert_lengths("--context 8k", 7168, 1024);
+    assert_lengths("--context 8k --input-tokens 100", 100, 1024);
+    assert_lengths("--context 8k --input-tokens 8000", 8000, 192);
+    assert_lengths("--context 8k --output-tokens 192", 8000, 192);
+    assert_lengths("--context 1", 1, 1);
+    assert_refused(LLAMA " --context 1k --input-tokens 1000 --output-tokens 25",
+                   "less than the 1025 tokens of prompt and answer");
+    assert_refused(LLAMA " --output-tokens 0", "--output-tokens");
+}
+
+TEST(an_unknown_rate_or_price_gives_null_figures)
+{
+    write_file(".config/fwplan/devices/bare.ini", "[device]\nmemory = 80GiB\n");
+    plan(LLAMA " --device bare");
+    assert_string_equal(dump_of(DECODE), "null");
+    assert_has(dump_of("assumptions"), "memory bandwidth of bare is unknown");
+
+    write_file(".config/fwplan/devices/bare.ini",
+               "[device]\nmemory = 80GiB\nbandwidth_gbps = 900\n");
+    plan(LLAMA " --device bare");
+    assert_string_equal(dump_of(OUTPUT), "null");
+    assert_has(dump_of("assumptions"), "give --peak-tflops");
+    assert_true(figure(OUTPUT, LLAMA " --device bare --peak-tflops 100") > 0);
+    assert_string_equal(dump_of(COST), "null");
+    assert_has(basis_of(OUTPUT), "rule-of-thumb");
+    plan(LLAMA " --device bare --peak-tflops 100 --tp 2");
+    assert_string_equal(dump_of(OUTPUT), "null");
+    assert_has(dump_of("assumptions"), "link rate of bare is unknown");
+}
+
+TEST(plain_is_timed_as_the_likely_engine)
+{
+    const double on_server = figure(DECODE, LLAMA ALONE " --engine vllm");
+    assert_near(figure(DECODE, LLAMA ALONE), on_server, 1e-9);
+    const double on_mac = figure(DECODE, LLAMA ALONE " --device m3-max --engine llama.cpp");
+    assert_near(figure(DECODE, LLAMA ALONE " --device m3-max"), on_mac, 1e-9);
+}
+
+TEST(a_senseless_constant_is_refused)
+{
+    write_file(CONSTANTS, "[hopper]\nbandwidth_efficiency = 0\n");
+    assert_refused(LLAMA, "bandwidth_efficiency = 0, for [hopper], must be above 0");
+}
+
+TEST(a_model_with_an_encoder_gets_its_memory_and_no_speed)
+{
+    plan("t5-small" ON_H100);
+    assert_true(count_of("serve.weight_bytes") > 0);
+    assert_has(dump_of("warnings"), "timed for decoders alone");
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        RUN(a_decode_step_reads_the_weights_once_and_each_sequences_cache),
+        RUN(a_prefill_multiplies_each_token_and_half_of_the_scores),
+        RUN(fp8_is_unpacked_where_the_device_lacks_it),
+        RUN(only_the_experts_that_a_batch_touches_are_read),
+        RUN(windows_latents_and_states_are_read_at_their_own_size),
+        RUN(an_all_reduce_goes_by_the_slowest_link_that_it_crosses),
+        RUN(stages_add_throughput_but_do_not_speed_up_one_sequence),
+        RUN(copies_multiply_the_throughput_at_the_same_cost),
+        RUN(sequences_that_do_not_fit_wait),
+        RUN(open_lengths_share_the_context),
+        RUN(an_unknown_rate_or_price_gives_null_figures),
+        RUN(plain_is_timed_as_the_likely_engine),
+        RUN(a_senseless_constant_is_refused),
+        RUN(a_model_with_an_encoder_gets_its_memory_and_no_speed)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

@@ -1,4 +1,5 @@
-/* The list of options, from the same tables that parse them. */
+/* The list of options, from the same tables that parse them. The man pages and the shells'
+ * completions are made from its JSON. */
 #include "plan/inquiry.h"
 
 #include "base/names.h"
@@ -20,7 +21,7 @@ static const char *placeholder(arena *memory, const fwplan_option *option)
     return buffer_text(&capitals);
 }
 
-static void list_option(inquiry *work, const char *group, const fwplan_option *option)
+static node *list_option(inquiry *work, const char *group, const fwplan_option *option)
 {
     arena *memory = work->memory;
     const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
@@ -41,17 +42,110 @@ static void list_option(inquiry *work, const char *group, const fwplan_option *o
                       : arena_printf(memory, "--%s %s", option->name, placeholder(memory, option))),
           "", NULL);
     shown(put_text(row, "help", buffer_text(&help)), "", NULL);
+    put_text(row, "group", group);
+    return row;
+}
+
+static void add_emitter_names(arena *memory, const task *within, list *names)
+{
+    for (size_t i = 0; i < within->estimators.count; i++) {
+        const estimator *member = within->estimators.items[i];
+        for (const fwplan_emitter *const *emitter = member->plugin->estimator.emitters;
+             emitter && *emitter; emitter++)
+            list_add_once(memory, names, (*emitter)->name);
+    }
+}
+
+/* The words that an option takes, where the tables and the estimators tell. */
+static list choices_of(inquiry *work, const fwplan_option *option)
+{
+    arena *memory = work->memory;
+    const list *tasks = &work->session->tasks;
+    list words = {0};
+    if (option->type == FWPLAN_SWITCH && !(option->flags & FWPLAN_OPTION_BARE)) {
+        words = split(memory, "on off", " ");
+    } else if (option->type == FWPLAN_CHOICE) {
+        for (const char *const *choice = option->choices; *choice; choice++)
+            list_add(memory, &words, *choice);
+    } else if (option == core_options[OPTION_TASK].option) {
+        words = task_names(memory, tasks);
+        list_add(memory, &words, "all");
+    } else if (option == core_options[OPTION_EMIT].option) {
+        for (size_t i = 0; i < tasks->count; i++)
+            add_emitter_names(memory, tasks->items[i], &words);
+    }
+    return words;
+}
+
+static bool has_unit(const fwplan_option *option, const char *unit)
+{
+    return option->unit && same_name(option->unit, unit);
+}
+
+static const char *kind_of_value(const fwplan_option *option)
+{
+    static const char *const by_type[] = {
+        [FWPLAN_COUNT] = "count", [FWPLAN_LENGTH] = "length", [FWPLAN_BYTES] = "bytes",
+        [FWPLAN_REAL] = "real",   [FWPLAN_SWITCH] = "switch", [FWPLAN_CHOICE] = "choice",
+        [FWPLAN_TEXT] = "text"};
+    if (option->flags & FWPLAN_OPTION_BARE)
+        return "nothing";
+    if (option->type != FWPLAN_TEXT)
+        return by_type[option->type];
+    if (same_name(option->name, "device") || same_name(option->name, "devices"))
+        return "device";
+    return has_unit(option, "model")  ? "model"
+           : has_unit(option, "file") ? "file"
+           : has_unit(option, "dir")  ? "directory"
+                                      : "text";
+}
+
+static list command_names(arena *memory, unsigned commands)
+{
+    static const struct {
+        command bit;
+        const char *name;
+    } all[] = {{COMMAND_PLAN, "plan"},       {COMMAND_SEARCH, "search"},
+               {COMMAND_TUNE, "tune"},       {COMMAND_MODEL, "model"},
+               {COMMAND_DEVICES, "devices"}, {COMMAND_PLUGINS, "plugins"}};
+    list names = {0};
+    for (size_t i = 0; i < COUNT_OF(all); i++)
+        if (commands & (unsigned)all[i].bit)
+            list_add(memory, &names, all[i].name);
+    return names;
+}
+
+/* These have no label, so only the JSON shows them. */
+static void describe_for_programs(inquiry *work, node *row, const fwplan_option *option,
+                                  const task *within)
+{
+    const int index = core_option_index(option->name);
+    const list choices = choices_of(work, option);
+    const list commands =
+        command_names(work->memory, index >= 0 ? core_options[index].commands : PLANNING);
+    put_text(row, "task", within ? within->name : NULL);
+    put_texts(row, "commands", &commands);
+    put_text(row, "takes", kind_of_value(option));
+    put_switch(row, "is_list", has_unit(option, "list"));
+    put_texts(row, "choices", &choices);
+    put_text(row, "default", option->default_value);
+    put_switch(row, "is_key", index < JOB_OPTIONS);
 }
 
 fwplan_status answer_options(inquiry *work, fwplan_error *error)
 {
-    for (size_t i = 0; i < CORE_OPTIONS; i++)
-        list_option(work, core_options[i].group, core_options[i].option);
+    for (size_t i = 0; i < CORE_OPTIONS; i++) {
+        const core_option *each = &core_options[i];
+        describe_for_programs(work, list_option(work, each->group, each->option), each->option,
+                              NULL);
+    }
     for (size_t t = 0; t < work->session->tasks.count; t++) {
         const task *each = work->session->tasks.items[t];
         const char *group = arena_printf(work->memory, "%s (--task %s)", each->title, each->name);
-        for (size_t slot = HARDWARE_OPTIONS; slot < each->options.count; slot++)
-            list_option(work, group, each->options.items[slot]);
+        for (size_t slot = HARDWARE_OPTIONS; slot < each->options.count; slot++) {
+            const fwplan_option *option = each->options.items[slot];
+            describe_for_programs(work, list_option(work, group, option), option, each);
+        }
     }
     warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
     return session_need_tasks(work->session, error);

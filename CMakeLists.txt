@@ -30,10 +30,7 @@ add_subdirectory(core)
 add_subdirectory(plugins)
 add_subdirectory(estimators)
 
-install(DIRECTORY include/fwplan TYPE INCLUDE)
-install(DIRECTORY share/ DESTINATION "${CMAKE_INSTALL_DATADIR}/fwplan")
-install(FILES README.md LICENSE TYPE DOC)
-install(DIRECTORY docs TYPE DOC)
+include(cmake/Install.cmake)
 
 if(BUILD_TESTING)
     pkg_check_modules(CMOCKA IMPORTED_TARGET cmocka)

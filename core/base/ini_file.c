@@ -116,9 +116,13 @@ static char *read_line(char *to, int room, void *stream)
         line = "";
     else
         line = *line == '[' ? header_for_inih(in, line) : pair_for_inih(in, line);
-    if (snprintf(to, (size_t)room, "%s\n", line) >= room - 1 && !in->fault)
+    const size_t length = strlen(line);
+    if (length + sizeof "\n" >= (size_t)room && !in->fault)
         in->fault = "the key is too long";
-    return in->fault ? NULL : to;
+    if (in->fault)
+        return NULL;
+    memcpy(stpcpy(to, line), "\n", sizeof "\n");
+    return to;
 }
 
 static int on_pair(void *user, const char *section, const char *key, const char *value)
@@ -166,9 +170,12 @@ fwplan_status ini_read(arena *memory, const char *path, const char *const *repea
 
 const ini_entry *ini_find(const ini_file *file, const char *section, const char *key)
 {
+    bool is_in_section = same_name("", section);
     for (size_t i = 0; i < file->entries.count; i++) {
         const ini_entry *entry = file->entries.items[i];
-        if (entry->key && same_name(entry->key, key) && same_name(entry->section, section))
+        if (!entry->key)
+            is_in_section = same_name(entry->section, section);
+        else if (is_in_section && same_name(entry->key, key))
             return entry;
     }
     return NULL;

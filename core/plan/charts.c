@@ -119,6 +119,8 @@ static void chart_sweep(arena *memory, const task_run *run, node *task_node,
             put_chart_value(
                 put_chart_row(chart, short_count(memory, option, value), (double)value, step == 0),
                 (double)required / (double)FWPLAN_GIB);
+        if (step > 0 && required > run->device.device.available_bytes)
+            break;
     }
     required_at(&trial, (size_t)slot, own);
     run->options[slot].count = own;

@@ -157,6 +157,12 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "concurrency",
+                 .title = "Memory against sequences"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "context", .title = "Memory against context"),
+    NULL};
+
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "serve",
                                                .title = "Serving",
@@ -169,7 +175,8 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .explain = explain,
                                                .advise = advise,
                                                .emitters = emitters,
-                                               .candidates = candidates};
+                                               .candidates = candidates,
+                                               .charts = charts};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

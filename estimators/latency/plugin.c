@@ -191,6 +191,11 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_PARTS, .key = "decode_step",
+                 .title = "Where a decode step's time goes"),
+    NULL};
+
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "serve",
                                                .options = options,
@@ -200,7 +205,8 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .prepare = prepare,
                                                .release = free,
                                                .settle = settle,
-                                               .explain = explain};
+                                               .explain = explain,
+                                               .charts = charts};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

@@ -8,6 +8,7 @@ enum {
     MOST_CP = 64,
     LEAST_CP_TOKENS = 2048, /* on each GPU; below that, the ring cannot hide behind attention */
     MOST_MICRO_BATCH_TRIED = 64,
+    FEW_LAYERS_ONE_IN = 8,
     BLOCK_STEPS = 4
 };
 
@@ -99,6 +100,16 @@ static void list_chunk_counts(const digest *sums, layout *run, fwplan_candidates
             add_count(values, run->vpp);
 }
 
+/* A few dense layers among layers of experts free too little to be worth a try of their own. */
+static bool has_many_mlps(const digest *sums)
+{
+    const uint64_t layers = sums->where.model->layers;
+    uint64_t dense = 0;
+    for (size_t kind = 0; kind < sums->kind_count; kind++)
+        dense += sums->kinds[kind].has_experts ? 0 : layers_of_kind(sums, kind, 0, layers);
+    return sums->modules & MODULE_MLP && dense * FEW_LAYERS_ONE_IN > layers;
+}
+
 static void list_modes(const digest *sums, fwplan_value *const *options, const layout *run,
                        fwplan_candidates *values)
 {
@@ -107,7 +118,7 @@ static void list_modes(const digest *sums, fwplan_value *const *options, const l
         return;
     }
     add_count(values, RECOMPUTE_NONE);
-    if (cheap_modules(sums, run) || sums->modules & MODULE_MLP)
+    if (cheap_modules(sums, run) || has_many_mlps(sums))
         add_count(values, RECOMPUTE_SELECTIVE);
     add_count(values, RECOMPUTE_FULL);
 }
@@ -117,7 +128,7 @@ static void list_module_sets(const digest *sums, const layout *run, fwplan_candi
     const uint32_t cheap = cheap_modules(sums, run);
     if (cheap)
         fwplan_candidate(values, fwplan_text(sums->module_lists[cheap]));
-    if (sums->modules & MODULE_MLP)
+    if (has_many_mlps(sums))
         fwplan_candidate(values, fwplan_text(sums->module_lists[cheap | MODULE_MLP]));
     if (!values->count)
         fwplan_candidate(values, fwplan_unknown());

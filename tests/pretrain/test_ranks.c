@@ -7,7 +7,7 @@
 #define ON_H100 " --task pretrain --device h100"
 
 enum {
-    TRIALS = 40,
+    TRIALS = 24,
     MOST_CHUNKS = 8
 };
 

@@ -85,6 +85,65 @@ TEST(a_search_that_makes_no_sense_is_refused)
     assert_refused("qwen3-8b --top 3", "it is for fwplan search");
 }
 
+/* A question for each bundled task, small enough to try in full. */
+static const char *const questions[][2] = {
+    {"llama-3.1-8b --task pretrain --device h100 --gpus 16 --seq-len 8k", "pretrain.step_seconds"},
+    {"deepseek-v2-lite --task pretrain --device a100-sxm-40gb --gpus 8 --global-batch 96",
+     "pretrain.step_seconds"},
+    {"qwen3-8b --task pretrain --framework fsdp --devices h100,l40s --max-gpus 16", "pretrain.usd"},
+    {"qwen3-32b --task serve --engine vllm --devices 4090,h100 --max-gpus 4",
+     "serve.usd_per_million_tokens"}};
+
+TEST(pruning_drops_nothing_that_fits_and_threads_change_nothing)
+{
+    uint64_t pruned = 0;
+    EACH(each, questions) {
+        must("fwplan search %s --json --threads 1 > one && fwplan search %s --json --threads 5 | "
+             "cmp one",
+             (*each)[0], (*each)[0]);
+        must("cat one");
+        const uint64_t fitting = count_of("search.fitting");
+        char *results = strdup(dump_of("search.results"));
+        pruned += count_of("search.pruned");
+        plan("search %s --exhaustive", (*each)[0]);
+        assert_int_equal(count_of("search.pruned"), 0);
+        assert_int_equal(count_of("search.fitting"), fitting);
+        assert_string_equal(dump_of("search.results"), results);
+        free(results);
+    }
+    assert_true(pruned > 100);
+}
+
+TEST(a_results_flags_give_its_plan)
+{
+    EACH(each, questions) {
+        plan("search %s --set num_hidden_layers=24 --top 3", (*each)[0]);
+        const double found = json_object_get_double(json_at("search.results.2.%s", (*each)[1]));
+        plan("%.*s %s --require-fit", (int)strcspn((*each)[0], " "), (*each)[0], arguments_of(2));
+        assert_near(real_of((*each)[1]), found, 0);
+    }
+}
+
+/* By `plan` alone, which knows nothing of the values that an estimator offers to a search. */
+TEST(no_layout_that_plan_accepts_beats_the_first)
+{
+    static const char job[] =
+        "qwen3-4b --task pretrain --device a100-sxm-40gb --gpus 4 --global-batch 32";
+    plan("search %s", job);
+    const double best = real_of("search.results.0.pretrain.step_seconds");
+    size_t fitting = 0;
+    for (unsigned bits = 0; bits < 64; bits++) {
+        if (shell("fwplan %s --json --require-fit --tp %u --pp %u --cp %u --vpp %u --micro-batch "
+                  "%u --recompute %s",
+                  job, 1 + (bits & 1), 1 + (bits >> 1 & 1), 1 + (bits >> 2 & 1),
+                  1 + (bits >> 3 & 1), 1 + (bits >> 4 & 1), bits >> 5 ? "full" : "none"))
+            continue;
+        fitting++;
+        assert_true(real_of("pretrain.step_seconds") >= best);
+    }
+    assert_true(fitting > 10);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -94,6 +153,9 @@ int main(void)
         RUN(when_nothing_fits_the_closest_is_shown),
         RUN(a_long_search_shows_progress),
         RUN(a_search_that_makes_no_sense_is_refused),
+        RUN(pruning_drops_nothing_that_fits_and_threads_change_nothing),
+        RUN(a_results_flags_give_its_plan),
+        RUN(no_layout_that_plan_accepts_beats_the_first),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

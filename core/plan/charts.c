@@ -57,7 +57,8 @@ static void chart_rows(arena *memory, node *task_node, const fwplan_chart *asked
     node *chart = start_chart(task_node, (chart_frame){CHART_BARS, .title = asked->title}, sample);
     for (const char *const *key = asked->columns; *key; key++) {
         const node *cell = node_at(first, *key);
-        put_series(chart, cell && cell->label ? cell->label : *key);
+        put_series(chart, cell && cell->label ? cell->label
+                                              : arena_slice(memory, *key, strcspn(*key, "_")));
     }
     uint64_t number = 0;
     for (const node *row = first; row; row = row->next) {

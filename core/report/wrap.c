@@ -56,14 +56,16 @@ size_t unbreakable_width(const char *text, bool is_flags)
 
 static const char *end_of_line(const char *text, size_t width, bool is_flags)
 {
-    const char *last_break = NULL, *at = text;
+    const char *last_break = NULL, *last_space = NULL, *at = text;
     for (size_t used = 0; *at;) {
         const char *next = at;
         if (is_break(at, is_flags) && at != text)
             last_break = at;
+        if (*at == ' ' && at != text)
+            last_space = at;
         used += advance(&next);
         if (used > width && at != text)
-            return last_break ? last_break : at;
+            return last_break ? last_break : last_space ? last_space : at;
         at = next;
     }
     return at;

@@ -125,7 +125,8 @@ fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device
 {
     if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
         return fwplan_fail(error, FWPLAN_UNSUPPORTED,
-                           "ranks are laid out for decoders of text, and %s is none", model->name);
+                           "ranks are laid out for decoders of text, and %s is not one",
+                           model->name);
     void *room = NULL;
     fwplan_status status = new_scene(self, model, device, sizeof(digest), &room, error);
     if (status)

@@ -72,6 +72,18 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
+static const char *const tensors_of_rank[] = {"weight_bytes",    "gradient_bytes",
+                                              "optimizer_bytes", "activation_bytes",
+                                              "workspace_bytes", NULL};
+
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_ROWS, .key = "ranks", .columns = tensors_of_rank,
+                 .title = "Tensors on each pipeline rank"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "micro-batch",
+                 .title = "Memory against micro-batch"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "seq-len", .title = "Memory against length"),
+    NULL};
+
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "pretrain",
                                                .options = options,
@@ -83,7 +95,8 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .settle = settle,
                                                .explain = explain,
                                                .advise = advise,
-                                               .candidates = list_candidates};
+                                               .candidates = list_candidates,
+                                               .charts = charts};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

@@ -173,7 +173,7 @@ typedef struct fwplan_chart {
     uint32_t kind; /* fwplan_chart_kind */
     const char *title;
     const char *key;
-    const char *const *columns;
+    const char *const *columns; /* their keys; one without a label goes by its key's first word */
 } fwplan_chart;
 #define FWPLAN_CHART_SIZE FWPLAN_END_OF(fwplan_chart, columns)
 #define FWPLAN_CHART(...) (&(const fwplan_chart){.size = FWPLAN_CHART_SIZE, __VA_ARGS__})

@@ -29,7 +29,7 @@ typedef struct parameter {
 } parameter;
 
 enum {
-    MOST_PARAMETERS = 112
+    MOST_PARAMETERS = 128
 };
 
 /* Ends in one without a name. */

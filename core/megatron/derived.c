@@ -4,6 +4,7 @@
 #include "base/number.h"
 
 #include <inttypes.h>
+#include <string.h>
 
 enum {
     USUAL_VOCABULARY_MULTIPLE = 128
@@ -156,7 +157,15 @@ static uint64_t data_parallel_size(const translation *to)
 
 static void put_batch(translation *to)
 {
-    if (!is_wanted(to, "global-batch") || count_assigned(to, "global-batch") || to->searches)
+    const char *const schedule = "step-batch-size-schedule"; /* "0:384 200B:768" */
+    if (!is_wanted(to, "global-batch") || count_assigned(to, "global-batch"))
+        return;
+    const char *steps = text_given(to, schedule), *last = steps ? strrchr(steps, ':') : NULL;
+    if (steps) {
+        put_text_from(to, schedule, last ? last + 1 : steps);
+        add_warning(to, schedule, "is planned at its last size throughout");
+    }
+    if (steps || to->searches)
         return;
     const uint64_t batch =
         fwplan_mul(data_parallel_size(to), fwplan_max(count_assigned(to, "micro-batch"), 1));

@@ -66,12 +66,15 @@ const parameter parameters[MOST_PARAMETERS] = {
     {"mtp-num-layers", TAKES_WORD, FOR_PLAN},
     {"sequence-parallel", TAKES_NOTHING, FOR_PLAN},
     {"use-distributed-optimizer", TAKES_NOTHING, FOR_PLAN},
+    {"overlap-grad-reduce", TAKES_NOTHING, FOR_PLAN},
+    {"tp-comm-overlap", TAKES_NOTHING, FOR_PLAN},
     {"use-torch-fsdp2", TAKES_NOTHING, FOR_PLAN},
     {"use-megatron-fsdp", TAKES_NOTHING, FOR_PLAN},
     {"data-parallel-sharding-strategy", TAKES_WORD, FOR_PLAN},
     {"seq-length", TAKES_WORD, FOR_PLAN},
     {"micro-batch-size", TAKES_WORD, FOR_PLAN},
     {"global-batch-size", TAKES_WORD, FOR_PLAN},
+    {"step-batch-size-schedule", TAKES_WORDS, FOR_PLAN},
     {"train-iters", TAKES_WORD, FOR_PLAN},
     {"train-samples", TAKES_WORD, FOR_PLAN},
     {"bf16", TAKES_NOTHING, FOR_PLAN},
@@ -114,7 +117,7 @@ const parameter parameters[MOST_PARAMETERS] = {
     {"moe-expert-capacity-factor", TAKES_WORD, FOR_WARNING},
     {"mtp-use-repeated-layer", TAKES_NOTHING, FOR_WARNING},
     {"tensor-parallel-num-weight-shards", TAKES_WORD, FOR_WARNING},
-    {"step-batch-size-schedule", TAKES_WORD, FOR_WARNING},
+    {"microbatch-group-size-per-virtual-pipeline-stage", TAKES_WORD, FOR_WARNING},
 };
 
 /* The names of older releases, of Megatron-Core's config classes, of NeMo and of launchers. */
@@ -139,6 +142,8 @@ static const struct synonym {
     {"activations-checkpoint-method", "recompute-method", false},
     {"activations-checkpoint-num-layers", "recompute-num-layers", false},
     {"use-custom-fsdp", "use-megatron-fsdp", false},
+    {"overlap-grad-sync", "overlap-grad-reduce", false},
+    {"ub-tp-comm-overlap", "tp-comm-overlap", false},
     {"fp8", "fp8-format", false},
     {"max-steps", "train-iters", false},
     {"optim.name", "optimizer", false},

@@ -215,6 +215,19 @@ static void put_attention(translation *to)
         put_text_from(to, "attention-backend", kernel ? kernel : "flash");
 }
 
+/* fwplan has one switch for all collectives. FSDP overlaps its own unasked. */
+static void put_overlap(translation *to)
+{
+    if (!is_wanted(to, "overlap") || option_slot(to->pretrain, "overlap") < 0)
+        return;
+    static const char *const switches[] = {"overlap-grad-reduce", "tp-comm-overlap",
+                                           "use-torch-fsdp2", "use-megatron-fsdp", NULL};
+    const char *const *name = switches;
+    while (*name && !is_switched_on(to, *name))
+        name++;
+    put_text_from(to, *name, *name ? "on" : "off");
+}
+
 static void put_recomputed_modules(translation *to)
 {
     arena *memory = to->work->memory;
@@ -240,6 +253,10 @@ static void put_recomputation(translation *to)
                          : is_switched_on(to, "moe-layer-recompute") ? "moe-layer-recompute"
                                                                      : NULL;
     const char *grain = origin ? "selective" : translated(to, "recompute-granularity", grains);
+    const argument *layers = argument_named(to->from, "recompute-num-layers");
+    if (grain && strcmp(grain, "full") == 0 && layers && !layers->doubt &&
+        strcmp(layers->text, "0") == 0 && !user_gives(to, "recompute-layers"))
+        grain = NULL;
     if (!grain && (user_gives(to, "recompute-method") || user_gives(to, "recompute-layers") ||
                    user_gives(to, "recompute-modules")))
         return;
@@ -250,7 +267,7 @@ static void put_recomputation(translation *to)
         return;
     if (is_wanted(to, "recompute-method"))
         put_text_from(to, "recompute-method", text_given(to, "recompute-method"));
-    if (is_wanted(to, "recompute-layers") && argument_named(to->from, "recompute-num-layers"))
+    if (is_wanted(to, "recompute-layers") && layers)
         put_count_from(to, "recompute-num-layers", count_given(to, "recompute-num-layers"));
 }
 
@@ -275,6 +292,7 @@ fwplan_status assign_arguments(inquiry *work, fwplan_job *job, const arguments *
     put_precision(&to);
     put_optimizer(&to);
     put_attention(&to);
+    put_overlap(&to);
     put_recomputation(&to);
     derive_options(&to);
     return to.status;

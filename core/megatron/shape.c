@@ -256,6 +256,8 @@ static fwplan_status build(shaping work, uint64_t known_vocabulary, fwplan_model
     }
     if (!status)
         status = model_from_config(work.request, work.path, work.json, model, work.error);
+    if (status == FWPLAN_BAD_INPUT && !*work.error->hint)
+        fwplan_hint(work.error, "add --set KEY=VALUE, or name the MODEL");
     json_object_put(work.json);
     return status;
 }
@@ -290,7 +292,7 @@ void compare_with_arguments(const model_request *request, const char *path, cons
     const model_request quiet = {memory, request->host, .warnings = &unheard,
                                  .assumptions = &unheard};
     fwplan_model own;
-    fwplan_error unread;
+    fwplan_error unread = {0};
     if (!build((shaping){&quiet, path, from, NULL, &unread}, model->vocabulary, &own) &&
         own.parameters != model->parameters)
         list_add(memory, &differences,

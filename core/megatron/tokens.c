@@ -94,9 +94,24 @@ static bool is_spoilt_continuation(const char *text)
     return spaces && strchr("\n#", text[1 + spaces]);
 }
 
+/* Examples leave blanks such as <path to data>, which must not redirect to the next flag. */
+static size_t blank_length(const char *text)
+{
+    if (*text != '<' || !isalpha((unsigned char)text[1]))
+        return 0;
+    const size_t inside = strcspn(text + 1, "<>\n");
+    return text[inside + 1] == '>' && text[inside] != ' ' ? inside + 2 : 0;
+}
+
 static const char *end_of_word(const char *text, bool is_pattern)
 {
-    for (int open = 0; text && !strchr(" \t\n;&<>", *text) && !is_spoilt_continuation(text);) {
+    for (int open = 0; text && !is_spoilt_continuation(text);) {
+        if (blank_length(text)) {
+            text += blank_length(text);
+            continue;
+        }
+        if (strchr(" \t\n;&<>", *text))
+            break;
         if (is_pattern ? *text == ')' && !open : strchr("()|", *text) != NULL)
             break;
         open += (*text == '(') - (*text == ')');
@@ -164,22 +179,22 @@ static bool take_operator(scanner *from)
 static bool take_next(scanner *from)
 {
     const char *text = from->next;
+    const bool is_word = blank_length(text) || (*text == '(' && expects_pattern(from));
     if (*text == ' ' || *text == '\t' || is_spoilt_continuation(text) || strcmp(text, "\\") == 0) {
         advance(from, text + 1);
     } else if (starts_with(text, "\\\n")) {
         advance(from, text + 2);
     } else if (*text == '#') {
         advance(from, text + strcspn(text, "\n"));
-    } else if (*text == '(' && expects_pattern(from)) {
-        return take_word(from);
-    } else if (starts_with(text, "((") || starts_with(text, "<(") || starts_with(text, ">(")) {
+    } else if (!is_word &&
+               (starts_with(text, "((") || starts_with(text, "<(") || starts_with(text, ">("))) {
         const char *end = end_of_group(text + 1 + (*text != '('), ')', false, 0);
         if (!end)
             return false;
         add_token(from, *text == '(' ? TOKEN_ARITHMETIC : TOKEN_WORD, text + 2,
                   end - 1 - (*text == '('));
         advance(from, end);
-    } else if (!take_operator(from)) {
+    } else if (is_word || !take_operator(from)) {
         return take_word(from);
     }
     return true;

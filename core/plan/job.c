@@ -17,6 +17,9 @@ fwplan_status blame(const assignment *given, fwplan_error *error)
     if (entry)
         error_prefix(error, arena_printf(&scratch, "%s:%d: %s = %s ", entry->path, entry->line,
                                          entry->key, text));
+    else if (given->layer == LAYER_MEGATRON)
+        error_prefix(error,
+                     arena_printf(&scratch, "Megatron's default, --%s %s, ", given->name, text));
     else if (index == OPTION_MODEL)
         error_prefix(error, arena_printf(&scratch, "the model %s ", text));
     else if (is_bare && strcmp(text, "on") == 0)

@@ -1,7 +1,8 @@
 /* The pipeline estimator's tables. */
+#include "pipeline/emit.h"
 #include "pipeline/pipeline.h"
 
-static const fwplan_option *const options[] = {LAYOUT_OPTION_TABLE, NULL};
+static const fwplan_option *const options[] = {LAYOUT_OPTION_TABLE, EMITTED_OPTION_TABLE, NULL};
 
 /* The topology has been checked, and reported, before any rank is sized. */
 static const fwplan_quantity *const needs[] = {
@@ -95,6 +96,7 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .settle = settle,
                                                .explain = explain,
                                                .advise = advise,
+                                               .emitters = emitters,
                                                .candidates = list_candidates,
                                                .charts = charts};
 

@@ -1,6 +1,7 @@
 #include "harness.h"
 
 #include "base/text.h"
+#include "megatron/megatron.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -109,4 +110,21 @@ void read_fuzzed_config(const uint8_t *data, size_t size)
     begin(&run);
     const char *text = arena_slice(&run.memory, (const char *)data, size);
     end(&run, model_from_config_text(&run.request, "config.json", text, &run.model, &run.error));
+}
+
+void read_fuzzed_arguments(const char *name, const uint8_t *data, size_t size)
+{
+    trial run;
+    begin(&run);
+    const char *text = arena_slice(&run.memory, (const char *)data, size);
+    arguments read = {.memory = &run.memory};
+    fwplan_status status = read_arguments(name, text, &read, &run.error);
+    for (size_t i = 0; !status && parameters[i].name; i++) {
+        const argument *given = argument_named(&read, parameters[i].name);
+        REQUIRE(!given || (*given->spelling && *given->at.path && given->at.line > 0));
+        REQUIRE(!given || given->doubt || (*given->text && !has_unknown(given->text)));
+    }
+    if (!status)
+        status = model_from_arguments(&run.request, name, &read, &run.model, &run.error);
+    end(&run, status);
 }

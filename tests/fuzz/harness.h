@@ -18,4 +18,7 @@ typedef struct fuzzed_file {
 void read_fuzzed(const char *path, const fuzzed_file *files);
 void read_fuzzed_config(const uint8_t *data, size_t size);
 
+/* The name says whether it is a script or YAML. */
+void read_fuzzed_arguments(const char *name, const uint8_t *data, size_t size);
+
 #endif

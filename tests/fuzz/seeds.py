@@ -6,6 +6,7 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+SAMPLES = Path(__file__).parents[1] / "megatron"
 CONFIG = {
     "model_type": "llama",
     "vocab_size": 64,
@@ -93,6 +94,8 @@ def main() -> None:
         "index": [
             json.dumps({"metadata": {"total_size": 1}, "weight_map": {"w": "a.safetensors"}})
         ],
+        "script": [(SAMPLES / "train.sh").read_text()],
+        "yaml": [each.read_text() for each in sorted(SAMPLES.glob("*.yaml"))],
         "safetensors": [json.dumps(header)],
         "tensors": lines + [f"{json.dumps(CONFIG)}\n{each}" for each in lines],
     }

@@ -1,0 +1,5 @@
+add_library(megatron_support STATIC plans.c)
+target_link_libraries(megatron_support PUBLIC test_support)
+foreach(name megatron_script megatron_yaml megatron_settings megatron_emit)
+    add_suite(${name} megatron_support)
+endforeach()

@@ -1,0 +1,171 @@
+#!/usr/bin/env python3
+"""Give what --emit megatron writes to Megatron's own parser and checks.
+
+Needs torch and a checkout of NVIDIA/Megatron-LM, but no GPU. For each preset and some layouts,
+Megatron must accept the flags, give each stage the layers that fwplan does, and build as many
+parameters.
+"""
+
+import argparse
+import contextlib
+import io
+import json
+import logging
+import os
+import shlex
+import subprocess
+import sys
+import warnings
+from collections import Counter
+from pathlib import Path
+from types import SimpleNamespace
+from typing import TYPE_CHECKING, Any
+from unittest.mock import MagicMock, patch
+
+import torch
+import torch._dynamo
+
+if TYPE_CHECKING:
+    from megatron.core.transformer import TransformerConfig
+
+ROOT = Path(__file__).resolve().parents[2]
+LAYOUTS = [
+    "--tp 1 --dp 2 --precision fp32 --distributed-optimizer off --optimizer sgd",
+    "--tp 2 --etp 1 --pp 2 --dp 8 --ep 2 --precision fp8 --recompute selective",
+    "--pp 3 --dp 8 --mtp-layers 1 --recompute full --recompute-method block --recompute-layers 1",
+    "--pp 4 --vpp 2 --cp 2 --dp 8 --ep 4 --precision fp16 --recompute full",
+    "--pp 7 --dp 8 --attention eager --padded-vocab-size 262144 --tokens 1T",
+    "--pp 2 --first-stage-layers 5 --dp 8 --recompute selective --recompute-modules mlp,layernorm",
+]
+# What the user adds, and what needs Transformer Engine's kernels.
+EXTRA = "--mock-data --tokenizer-type NullTokenizer --lr 1e-4 --no-rope-fusion".split()
+
+
+def import_megatron(checkout: Path) -> None:
+    """Its kernels are compiled as it is imported, and none is called here."""
+    torch.compile = lambda function=None, **_: function or (lambda inner: inner)
+    for name in ("triton", "triton.language"):
+        sys.modules[name] = MagicMock(__version__="3.0.0")
+    sys.path.insert(0, str(checkout))
+    from megatron.core.parallel_state import initialize_model_parallel
+    from torch.testing._internal.distributed.fake_pg import FakeStore
+
+    torch.distributed.init_process_group("fake", store=FakeStore(), rank=0, world_size=1)
+    initialize_model_parallel(create_gloo_process_groups=False)
+
+
+def parse(script: str) -> tuple[argparse.Namespace, "TransformerConfig"]:
+    from megatron.training.argument_utils import core_transformer_config_from_args
+    from megatron.training.arguments import parse_args, validate_args
+
+    words = shlex.split(script.replace("\\\n", ""), comments=True)
+    nodes, each = (int(words[words.index(flag) + 1]) for flag in ("--nnodes", "--nproc_per_node"))
+    flags = words[words.index("pretrain_gpt.py") : -1] + EXTRA
+    with (
+        patch.object(sys, "argv", flags),
+        patch.dict(os.environ, WORLD_SIZE=str(nodes * each), CUDA_DEVICE_MAX_CONNECTIONS="1"),
+        patch("torch.cuda.get_device_properties", return_value=SimpleNamespace(major=9, minor=0)),
+        patch("megatron.core.transformer.transformer_config.is_te_min_version", return_value=True),
+        contextlib.redirect_stdout(io.StringIO()),
+    ):
+        args = validate_args(parse_args())
+        return args, core_transformer_config_from_args(args)
+
+
+def layers_of(args: argparse.Namespace, config: "TransformerConfig") -> list[list[int]]:
+    from megatron.core.transformer.enums import LayerType
+    from megatron.core.transformer.transformer_block import get_num_layers_to_build
+
+    chunks = args.virtual_pipeline_model_parallel_size
+    layout = config.pipeline_model_parallel_layout
+    if layout:
+        return [[chunk.count(LayerType.decoder) for chunk in rank] for rank in layout.layout]
+    return [
+        [
+            get_num_layers_to_build(config, chunk if chunks else None, rank)
+            for chunk in range(chunks or 1)
+        ]
+        for rank in range(args.pipeline_model_parallel_size)
+    ]
+
+
+def parameters_of(args: argparse.Namespace, config: "TransformerConfig") -> int:
+    """Of the whole model, built on the meta device from Megatron's own modules."""
+    from megatron.core.models.gpt import GPTModel
+    from megatron.core.models.gpt.gpt_layer_specs import get_gpt_decoder_block_spec
+    from megatron.core.transformer.dot_product_attention import DotProductAttention
+
+    usual_start = DotProductAttention.__init__
+
+    def start(*arguments: object, **named: object) -> None:
+        """Only Transformer Engine's attention takes MLA's sizes, which make no weights."""
+        usual_start(*arguments, **{k: v for k, v in named.items() if "_channels" not in k})
+
+    config.use_cpu_initialization, config.perform_initialization = True, False
+    config.persist_layer_norm = config.gradient_accumulation_fusion = False
+    config.moe_grouped_gemm = config.sequence_parallel = False
+    with (
+        torch.device("meta"),
+        patch("torch.cuda.Stream"),
+        patch("torch.cuda.current_device", return_value="meta"),
+        patch.object(DotProductAttention, "__init__", start),
+    ):
+        model = GPTModel(
+            config,
+            get_gpt_decoder_block_spec(config, False, config.normalization),
+            args.vocab_size,
+            args.max_position_embeddings,
+            share_embeddings_and_output_weights=not args.untie_embeddings_and_output_weights,
+            position_embedding_type=args.position_embedding_type,
+        )
+    return sum(each.numel() for each in model.parameters())
+
+
+def fault_of(plan: dict[str, Any], builds: bool) -> str:
+    args, config = parse(plan["emit"]["text"])
+    ours = [[each["layers"] for each in rank["chunks"]] for rank in plan["pretrain"]["ranks"]]
+    if layers_of(args, config) != ours:
+        return f"layers {layers_of(args, config)}, not {ours}"
+    if builds and (built := parameters_of(args, config)) != plan["model"]["parameters"]:
+        return f"{built} parameters, not {plan['model']['parameters']}"
+    return ""
+
+
+def emitted_plan(program: Path, arguments: list[str]) -> dict[str, Any] | None:
+    command = [str(program), *arguments, "--device", "h100-sxm", "--emit", "megatron", "--json"]
+    ran = subprocess.run(command, capture_output=True, text=True)
+    if ran.returncode == 2:
+        return None
+    ran.check_returncode()
+    return dict(json.loads(ran.stdout))
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("checkout", type=Path)
+    parser.add_argument("--fwplan", type=Path, default=ROOT / "build/fwplan")
+    options = parser.parse_args()
+    warnings.simplefilter("ignore")
+    logging.disable()
+    import_megatron(options.checkout)
+
+    outcomes: Counter[str] = Counter()
+    for preset in sorted((ROOT / "share/models").glob("*.ini")):
+        for layout in LAYOUTS:
+            plan = emitted_plan(options.fwplan, [preset.stem, *layout.split()])
+            if plan is None:
+                outcomes["refused by fwplan"] += 1
+                continue
+            try:
+                fault = fault_of(plan, builds=layout == LAYOUTS[0])
+            except (AssertionError, ValueError, RuntimeError, SystemExit) as error:
+                fault = repr(error)
+            outcomes["wrong" if fault else "accepted"] += 1
+            if fault:
+                print(preset.stem, layout, fault)
+    print(dict(outcomes))
+    return int(outcomes["wrong"] > 0 or not outcomes["accepted"])
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -126,7 +126,8 @@ def fault_of(plan: dict[str, Any], builds: bool) -> str:
     ours = [[each["layers"] for each in rank["chunks"]] for rank in plan["pretrain"]["ranks"]]
     if layers_of(args, config) != ours:
         return f"layers {layers_of(args, config)}, not {ours}"
-    if builds and (built := parameters_of(args, config)) != plan["model"]["parameters"]:
+    needs_engine = args.multi_latent_attention and not args.q_lora_rank  # for a fused norm
+    if builds and not needs_engine and (built := parameters_of(args, config)) != plan["model"]["parameters"]:
         return f"{built} parameters, not {plan['model']['parameters']}"
     return ""
 

@@ -1,1 +1,2 @@
-fwplan_add_estimator(step_time constants.c digest.c explain.c layer.c links.c plugin.c step.c)
+fwplan_add_estimator(step_time collectives.c constants.c digest.c explain.c layer.c links.c plugin.c
+                     step.c update.c)

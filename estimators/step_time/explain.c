@@ -78,8 +78,8 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
     explain_ranks(sums, frame, &run, explainer);
     if (sums->has_experts)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
-                        "Experts are timed with a balanced load. Published runs of one such layout "
-                        "differ by up to 1.8 times between releases of a framework.");
+                        "With experts the step time is less sure, by about 20%%: one layout's "
+                        "published runs differ by up to 1.8 times between releases of Megatron.");
     if (!sums->is_covered)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Sparse attention is timed as its window or as dense, and a recurrent "

@@ -4,7 +4,6 @@
 #include <math.h>
 
 enum {
-    PASSES = 3,         /* the backward pass does twice the work of the forward */
     TILE_ROWS = 128,    /* tokens that one thread block takes, in cuBLAS and in flash attention */
     TILE_COLUMNS = 256, /* outputs that it takes */
     SCAN_FLOPS = 6      /* a token decays, updates and reads each number of a recurrent state */
@@ -78,11 +77,6 @@ static double flops_per_score(const fwplan_mixer *mixer)
     return 2 * (double)(mixer->head_size + mixer->value_size);
 }
 
-static bool attends(const fwplan_mixer *mixer)
-{
-    return mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA;
-}
-
 static double attention_seconds(const pass *each, const fwplan_mixer *mixer)
 {
     const generation_constants *known = &each->sums->hardware.generation;
@@ -134,12 +128,6 @@ static forward time_forward(const pass *each, const layer_kind *kind)
     return time;
 }
 
-/* The modules that take in a layer's MLP, which beside routed experts is the shared ones. */
-static uint32_t modules_of_mlp(const layer_kind *kind)
-{
-    return kind->experts > 0 ? MODULE_MOE | MODULE_SHARED_EXPERTS : MODULE_MLP;
-}
-
 static double selected_seconds(uint32_t modules, const layer_kind *kind, const forward *time)
 {
     double seconds = 0;
@@ -158,73 +146,6 @@ static double selected_seconds(uint32_t modules, const layer_kind *kind, const f
     return seconds;
 }
 
-/* How often the forward pass of some modules runs a second time. */
-static double repeats(const pass *each, uint32_t modules)
-{
-    return each->run->recompute_modules & modules ? 1 : each->recomputed_share;
-}
-
-static double stream_bytes(const pass *each)
-{
-    return each->tokens * each->sums->hidden * each->value_bytes;
-}
-
-/* A block gathers its input and scatters its output in each direction; an all-reduce is the two in
- * a row. Transformer Engine hides them only with sequence parallelism, and gathers fp8 as such. */
-static double tp_seconds(const pass *each, const layer_kind *kind, double matmul_seconds)
-{
-    const bool is_split = each->run->sequence_parallel;
-    const double mlps = kind->mlp.count > 0, mixers = kind->mixer->kind != FWPLAN_MIXER_NONE;
-    const double collectives = 2 * (mixers * (2 + each->recomputed_share) +
-                                    mlps * (2 + repeats(each, modules_of_mlp(kind))));
-    const double narrowing = is_split && each->run->precision == PRECISION_FP8 ? 0.75 : 1;
-    const double seconds = collectives * seconds_on(each->tp, narrowing * stream_bytes(each));
-    return is_split
-               ? exposed(each, seconds, matmul_seconds, each->sums->hardware.generation.tp_overlap)
-               : seconds;
-}
-
-/* Keys and values go round a ring beside attention; on the way back, their gradients too. */
-static double cp_seconds(const pass *each, const fwplan_mixer *mixer, double window)
-{
-    const topology *sizes = &each->run->sizes;
-    const double values = attends(mixer) ? each->tokens * (double)mixer->kv_heads *
-                                               (double)(mixer->head_size + mixer->value_size)
-                                         : (double)(each->run->micro_batch * mixer->state_values);
-    const double hop = seconds_on(neighbour_route(each, sizes->cp, sizes->tp),
-                                  values * each->per_tp * each->value_bytes);
-    const double hops = (double)(sizes->cp - 1) * (PASSES + repeats(each, MODULE_CORE_ATTN));
-    return exposed(each, hops * hop, window, each->sums->hardware.generation.cp_overlap);
-}
-
-/* Tokens are dispatched and combined in each direction, and gathered and scattered over ETP. */
-static double ep_seconds(const pass *each, const layer_kind *kind, double compute)
-{
-    const topology *sizes = &each->run->sizes;
-    const double bytes = stream_bytes(each) * each->per_tp;
-    double one_way = seconds_on(ring_route(each, sizes->etp, 1),
-                                bytes * kind->experts_per_token * (double)sizes->etp);
-    if (sizes->ep > 1)
-        one_way += seconds_on(dispatch_route(each, kind->experts_per_token), bytes);
-    return exposed(each, 2 * (2 + repeats(each, MODULE_MOE)) * one_way, compute,
-                   each->sums->hardware.generation.ep_overlap);
-}
-
-/* With sharded gradients every micro-batch gathers the weights and scatters their gradients, and
- * with sharded weights it gathers them again on the way back. */
-static double fsdp_seconds(const pass *each, double weights, double expert_weights, double compute)
-{
-    const layout *run = each->run;
-    if (run->sharding < SHARDS_GRADIENTS)
-        return 0;
-    double one = seconds_on(each->dp, weights * each->per_tp * each->value_bytes);
-    if (expert_weights > 0)
-        one += seconds_on(each->expert_dp, expert_weights * each->value_bytes /
-                                               (double)(run->sizes.ep * run->sizes.etp));
-    const double collectives = run->sharding == SHARDS_WEIGHTS ? 3 : 2;
-    return exposed(each, collectives * one, compute, each->framework->dp_overlap);
-}
-
 /* The host launches kernels ahead of the GPU, which waits wherever they are short. So the two times
  * combine as neither their sum nor the larger, but in quadrature. */
 static double launch_seconds(const pass *each, const layer_kind *kind, double busy)
@@ -235,11 +156,6 @@ static double launch_seconds(const pass *each, const layer_kind *kind, double bu
         host_us += known->routing_launch_us * (PASSES + repeats(each, MODULE_MOE));
     const double host = host_us * (1e-6 / PASSES);
     return sqrt(busy * busy + host * host) - busy;
-}
-
-double dense_weights(const layer_kind *kind)
-{
-    return kind->projections.weights + kind->latent.weights + kind->mlp.weights;
 }
 
 /* FSDP copies and casts a layer's weights and gradients on their way to and from its buffers. */

@@ -40,13 +40,16 @@ static double network_latency(const pass *each)
     return 1e-6 * each->sums->hardware.generation.network_latency_us;
 }
 
-/* Between domains NCCL runs one ring through the adapter of each member. */
+/* Between domains NCCL runs one ring through the adapter of each member. A GPU reaches its adapter
+ * no faster than it reaches a peer. */
 route ring_route(const pass *each, uint64_t size, uint64_t stride)
 {
     if (size == 1)
         return (route){0, 0};
     const double members = (double)size, near = neighbours(each, size, stride);
-    route over = {near > 1 ? link_seconds_per_byte(each, near - 1) : 0, link_latency(each)};
+    route over = {near > 1 ? link_seconds_per_byte(each, near - 1)
+                           : each->sums->hardware.link_seconds_per_byte,
+                  link_latency(each)};
     if (near < members) {
         const double per_near = 1 / near;
         over.seconds_per_byte =
@@ -57,7 +60,7 @@ route ring_route(const pass *each, uint64_t size, uint64_t stride)
     return over;
 }
 
-/* All wait for the slowest pair. A GPU reaches its adapter no faster than it reaches a peer. */
+/* All wait for the slowest pair. */
 route neighbour_route(const pass *each, uint64_t size, uint64_t stride)
 {
     if (size * stride <= each->wires.domain)

@@ -3,10 +3,7 @@
 
 #include "common/stages.h"
 
-enum {
-    FP32_BYTES = 4,
-    FLOPS_PER_WEIGHT = 6
-};
+#include <string.h>
 
 /* What one micro-batch costs in each place that a rank can hold. */
 typedef struct pipeline {
@@ -16,17 +13,11 @@ typedef struct pipeline {
     timing mtp; /* one depth: its projection, its layer and the head again */
 } pipeline;
 
-static void add_times(timing *to, const timing *each, double count)
+static void add_times(timing *restrict to, const timing *restrict each, double count)
 {
-    for (size_t i = 0; i < PARTS; i++)
+    for (size_t i = 0; i < LAYER_PARTS; i++)
         to->seconds[i] += count * each->seconds[i];
     to->total += count * each->total;
-}
-
-static void add_part(timing *to, part which, double seconds)
-{
-    to->seconds[which] += seconds;
-    to->total += seconds;
 }
 
 static double recomputed_share(const digest *sums, const layout *run)
@@ -99,51 +90,78 @@ static double layers_on_rank(const pass *each, const stage_split *split, uint64_
     return count;
 }
 
-/* Seconds for one micro-batch through all of a rank's chunks, and their parts unless `to` is null.
- */
-static double time_rank(const pass *each, const pipeline *line, uint64_t rank, timing *to)
+static uint64_t mtp_rank(const pass *each, const pipeline *line)
 {
-    const layout *run = each->run;
-    struct {
-        const timing *place;
-        double count;
-    } held[MOST_KINDS + 3];
-    size_t count = 0;
-#define HOLD(what, times) (held[count].place = (what), held[count++].count = (times))
-    for (size_t i = 0; i < each->sums->kind_count; i++)
-        HOLD(&line->layers[i], layers_on_rank(each, &line->split, rank, i));
-    if (rank == 0)
-        HOLD(&line->embedding, 1);
-    if (rank == run->sizes.pp - 1)
-        HOLD(&line->head, 1);
-    if (run->mtp_layers && rank == line->split.mtp_stage % run->sizes.pp)
-        HOLD(&line->mtp, (double)run->mtp_layers);
-#undef HOLD
+    return line->split.mtp_stage % each->run->sizes.pp;
+}
+
+static double seconds_before(const digest *sums, const pipeline *line, uint64_t layer)
+{
+    if (sums->kind_count == 1)
+        return (double)(uint32_t)layer * line->layers[0].total;
+    const uint32_t *before = &sums->before[layer * sums->kind_count];
     double seconds = 0;
-    for (size_t i = 0; i < count; i++) {
-        seconds += held[i].count * held[i].place->total;
-        if (to)
-            add_times(to, held[i].place, held[i].count);
-    }
+    for (size_t i = 0; i < sums->kind_count; i++)
+        seconds += before[i] * line->layers[i].total;
     return seconds;
+}
+
+/* Fills in the time of each rank's layers, in one walk over the stages. */
+static void time_all_ranks(const pass *each, const pipeline *line, double *ranks)
+{
+    const uint64_t pp = each->run->sizes.pp;
+    memset(ranks, 0, pp * sizeof *ranks);
+    double start = 0;
+    for (uint64_t stage = 1, rank = 0; stage <= line->split.count; stage++) {
+        const double end = seconds_before(each->sums, line, first_layer_of(&line->split, stage));
+        ranks[rank] += end - start;
+        start = end;
+        rank = rank + 1 < pp ? rank + 1 : 0;
+    }
 }
 
 static uint64_t slowest_rank(const pass *each, const pipeline *line)
 {
-    const uint64_t last = each->run->sizes.pp - 1;
-    const bool has_like_middle = has_like_stages(each->sums, &line->split);
-    uint64_t slowest = 0;
-    double longest = 0;
-    for (uint64_t rank = 0; last && rank <= last; rank++) {
-        if (has_like_middle && rank > 1)
-            rank = last;
-        const double seconds = time_rank(each, line, rank, NULL);
-        if (seconds > longest) {
-            longest = seconds;
-            slowest = rank;
-        }
+    const uint64_t pp = each->run->sizes.pp;
+    if (pp <= 1)
+        return 0;
+
+    /* Where the middle ranks are alike, one stands for them all. */
+    double ranks[MOST_STAGES];
+    const bool is_short = has_like_stages(each->sums, &line->split);
+    const uint64_t last = is_short ? fwplan_min(pp - 1, 2) : pp - 1;
+    if (is_short) {
+        for (uint64_t i = 0; i <= last; i++)
+            ranks[i] = layers_on_rank(each, &line->split, i < last ? i : pp - 1, 0) *
+                       line->layers[0].total;
+    } else {
+        time_all_ranks(each, line, ranks);
     }
-    return slowest;
+    ranks[0] += line->embedding.total;
+    ranks[last] += line->head.total;
+    if (each->run->mtp_layers)
+        ranks[fwplan_min(mtp_rank(each, line), last)] +=
+            (double)each->run->mtp_layers * line->mtp.total;
+    uint64_t slowest = 0;
+    for (uint64_t i = 1; i <= last; i++)
+        if (ranks[i] > ranks[slowest])
+            slowest = i;
+    return slowest < last ? slowest : pp - 1;
+}
+
+/* Adds a step's micro-batches through all of a rank's chunks. */
+static void add_rank(const pass *each, const pipeline *line, uint64_t rank, timing *to)
+{
+    const layout *run = each->run;
+    const double batches = (double)run->micro_batches;
+    for (size_t i = 0; i < each->sums->kind_count; i++)
+        add_times(to, &line->layers[i], batches * layers_on_rank(each, &line->split, rank, i));
+    if (rank == 0)
+        add_times(to, &line->embedding, batches);
+    if (rank == run->sizes.pp - 1)
+        add_times(to, &line->head, batches);
+    if (run->mtp_layers && rank == mtp_rank(each, line))
+        add_times(to, &line->mtp, batches * (double)run->mtp_layers);
 }
 
 static double seconds_through_all_ranks(const pass *each, const pipeline *line)
@@ -179,69 +197,6 @@ static double bubble_seconds(const layout *run, double slowest, double all_ranks
     return most(0, most(filling, starved));
 }
 
-typedef struct held_weights {
-    double dense, expert;
-} held_weights;
-
-/* On one GPU of the first rank, whose backward pass ends last, with an even share of the layers. */
-static held_weights weights_held(const pass *each)
-{
-    const digest *sums = each->sums;
-    const layout *run = each->run;
-    held_weights held = {0, 0};
-    for (size_t i = 0; i < sums->kind_count; i++) {
-        const layer_kind *kind = &sums->kinds[i];
-        const double layers = kind->layers + (i == sums->last_kind ? (double)run->mtp_layers : 0);
-        held.dense += layers * dense_weights(kind);
-        held.expert += layers * kind->experts * kind->expert.weights;
-    }
-    const double pp = (double)run->sizes.pp, tables = pp == 1 && !sums->is_tied ? 2 : 1;
-    held.dense =
-        (held.dense / pp + tables * sums->hidden * (double)run->padded_vocabulary) * each->per_tp;
-    if (sums->has_experts)
-        held.expert /= pp * (double)(run->sizes.ep * run->sizes.etp);
-    return held;
-}
-
-/* Once a step, gradients are scattered, and then they or the new weights are gathered. That hides
- * behind the last and first micro-batch; with VPP, behind a round of them in all chunks but one. */
-static double reduction_seconds(const pass *each, held_weights held, double rank_seconds)
-{
-    const layout *run = each->run;
-    if (run->sharding >= SHARDS_GRADIENTS)
-        return 0;
-    const double weight_bytes = run->fp8_param_gather ? 1 : each->value_bytes;
-    const double bytes = each->gradient_bytes +
-                         (run->sharding == SHARDS_OPTIMIZER ? weight_bytes : each->gradient_bytes);
-    double seconds = each->dp.latency + seconds_on(each->dp, bytes * held.dense);
-    if (each->sums->has_experts)
-        seconds += each->expert_dp.latency + seconds_on(each->expert_dp, bytes * held.expert);
-    const double round = (double)fwplan_min(run->micro_batches, run->sizes.pp);
-    const double batches = most(1, round * (double)(run->vpp - 1) / (double)run->vpp);
-    return exposed(each, seconds, batches * rank_seconds, each->framework->dp_overlap);
-}
-
-/* The update is bound by memory. It reads each gradient for the norm, scales it, and then reads it,
- * reads and writes the master weight and the moments, and writes the weight. */
-static double optimizer_seconds(const pass *each, held_weights held)
-{
-    /* Without fusion, each of Adam's operations is a pass of its own. */
-    static const double moment_bytes[] = {[OPTIMIZER_ADAMW] = 16,
-                                          [OPTIMIZER_ADAMW_FOREACH] = 64,
-                                          [OPTIMIZER_ADAMW_8BIT] = 4,
-                                          [OPTIMIZER_ADAFACTOR] = 16,
-                                          [OPTIMIZER_SGD] = 0};
-    const layout *run = each->run;
-    const double all = held.dense + held.expert;
-    const double shard = held.dense / (double)(run->sizes.dp * run->sizes.cp) +
-                         held.expert / (double)run->sizes.expert_dp;
-    const double updated = run->sharding >= SHARDS_OPTIMIZER ? shard : all;
-    const double cleared = run->sharding >= SHARDS_GRADIENTS ? shard : all;
-    const double bytes = (4 + 2) * FP32_BYTES + moment_bytes[run->optimizer] + each->value_bytes;
-    return (updated * bytes + cleared * each->gradient_bytes) *
-           each->sums->hardware.seconds_per_byte;
-}
-
 /* As Megatron counts them: a causal mask halves attention, and nothing is computed twice. */
 static double model_flops(const digest *sums, const layout *run)
 {
@@ -272,22 +227,20 @@ fwplan_status time_step(const digest *sums, const layout *run, network wires, st
     describe_pass(sums, run, wires, &each);
     time_places(&each, &line);
 
-    timing rank = {0}, *time = &to->time;
-    to->slowest_rank = slowest_rank(&each, &line);
-    time_rank(&each, &line, to->slowest_rank, &rank);
+    timing *time = &to->time;
     *time = (timing){0};
+    to->slowest_rank = slowest_rank(&each, &line);
+    add_rank(&each, &line, to->slowest_rank, time);
+    double rank_seconds = time->total / (double)run->micro_batches;
     if (run->sizes.pp > 1) {
-        const double handover = handover_seconds(&each, rank.total);
+        const double handover = handover_seconds(&each, rank_seconds);
         const double all_ranks =
             seconds_through_all_ranks(&each, &line) + (double)run->sizes.pp * handover;
-        add_part(&rank, PART_PP, handover);
-        add_part(time, PART_BUBBLE, bubble_seconds(run, rank.total, all_ranks));
+        rank_seconds += handover;
+        add_part(time, PART_PP, (double)run->micro_batches * handover);
+        add_part(time, PART_BUBBLE, bubble_seconds(run, rank_seconds, all_ranks));
     }
-    add_times(time, &rank, (double)run->micro_batches);
-
-    const held_weights held = weights_held(&each);
-    add_part(time, PART_DP, reduction_seconds(&each, held, rank.total));
-    add_part(time, PART_OPTIMIZER, optimizer_seconds(&each, held));
+    time_update(&each, rank_seconds, time);
     add_part(time, PART_STRAGGLERS, time->total * straggler_share(&each));
     to->model_flops = model_flops(sums, run);
     return FWPLAN_OK;

@@ -20,12 +20,13 @@ typedef enum part {
     PART_TP,
     PART_CP,
     PART_EP,
-    PART_PP,
     PART_DP,
+    PART_PP,
     PART_BUBBLE,
     PART_OPTIMIZER,
     PART_STRAGGLERS,
-    PARTS
+    PARTS,
+    LAYER_PARTS = PART_PP /* a layer has only those before this */
 } part;
 
 typedef struct timing {
@@ -85,14 +86,17 @@ typedef struct matrices {
 typedef struct layer_kind {
     const fwplan_mixer *mixer;
     double layers;
-    double blocks;        /* a mixer, a feed-forward block or both: each ends in a TP reduction */
-    double normed_values; /* of a token, on the residual stream */
+    double blocks;                             /* a mixer, a feed-forward block or both */
+    double normed_values;                      /* of a token, on the residual stream */
     matrices projections, latent, mlp, expert; /* `expert` is one routed expert */
     double experts, experts_per_token;
 } layer_kind;
 
 enum {
-    MOST_KINDS = 32
+    MOST_KINDS = 32,
+    FP32_BYTES = 4,
+    FLOPS_PER_WEIGHT = 6,
+    PASSES = 3 /* the backward pass does twice the work of the forward */
 };
 
 typedef struct digest {
@@ -143,7 +147,7 @@ typedef struct step {
     uint64_t slowest_rank;
 } step;
 
-/* Sequence lengths and times are never NaN, and fmin is a call. */
+/* Nothing here is NaN, for whose sake fmin and fmax are calls. */
 static inline double least(double a, double b)
 {
     return a < b ? a : b;
@@ -152,6 +156,12 @@ static inline double least(double a, double b)
 static inline double most(double a, double b)
 {
     return a > b ? a : b;
+}
+
+static inline void add_part(timing *to, part which, double seconds)
+{
+    to->seconds[which] += seconds;
+    to->total += seconds;
 }
 
 static inline double seconds_on(route over, double bytes)
@@ -164,6 +174,33 @@ static inline double seconds_on(route over, double bytes)
 static inline double exposed(const pass *each, double seconds, double window, double overlap)
 {
     return each->wires.overlaps ? seconds - overlap * least(seconds, window) : seconds;
+}
+
+static inline bool attends(const fwplan_mixer *mixer)
+{
+    return mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA;
+}
+
+static inline double dense_weights(const layer_kind *kind)
+{
+    return kind->projections.weights + kind->latent.weights + kind->mlp.weights;
+}
+
+/* The modules that take in a layer's MLP, which beside routed experts is the shared ones. */
+static inline uint32_t modules_of_mlp(const layer_kind *kind)
+{
+    return kind->experts > 0 ? MODULE_MOE | MODULE_SHARED_EXPERTS : MODULE_MLP;
+}
+
+/* How often the forward pass of some modules runs a second time. */
+static inline double repeats(const pass *each, uint32_t modules)
+{
+    return each->run->recompute_modules & modules ? 1 : each->recomputed_share;
+}
+
+static inline double stream_bytes(const pass *each)
+{
+    return each->tokens * each->sums->hidden * each->value_bytes;
 }
 
 /* constants.c */
@@ -180,13 +217,21 @@ route ring_route(const pass *each, uint64_t size, uint64_t stride); /* a gather 
 route neighbour_route(const pass *each, uint64_t size, uint64_t stride);
 route dispatch_route(const pass *each, double experts_per_token); /* bytes before they are copied */
 
+/* collectives.c. The last argument is the compute that the collectives can run beside. */
+double tp_seconds(const pass *each, const layer_kind *kind, double matmul_seconds);
+double cp_seconds(const pass *each, const fwplan_mixer *mixer, double window);
+double ep_seconds(const pass *each, const layer_kind *kind, double compute);
+double fsdp_seconds(const pass *each, double weights, double expert_weights, double compute);
+
 /* layer.c: forward and backward, for one micro-batch on one GPU. */
 void time_layer(const pass *each, const layer_kind *kind, timing *to);
 void time_embedding(const pass *each, timing *to);
 void time_head(const pass *each, timing *to);
 void time_mtp_projection(const pass *each, timing *to);
 double layer_flops_per_token(const layer_kind *kind, double seq_len);
-double dense_weights(const layer_kind *kind);
+
+/* update.c: adds what happens once a step, given one micro-batch's time on the slowest rank. */
+void time_update(const pass *each, double rank_seconds, timing *to);
 
 /* step.c */
 fwplan_status time_step(const digest *sums, const layout *run, network wires, step *to,

@@ -52,6 +52,11 @@ static void explain_device(const machine *hardware, const layout *run, fwplan_ex
                         "The memory bandwidth of %s is unknown, and taken as a byte for every %g "
                         "FLOPs.",
                         device->id, hardware->fallback.flops_per_byte);
+    if (run->framework == FRAMEWORK_FSDP && hardware->generation.fsdp_attention_share < 1)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "Under FSDP, attention runs at %.0f%% of Megatron's rate, as in published "
+                        "runs with older kernels.",
+                        100 * hardware->generation.fsdp_attention_share);
     if (run->precision == PRECISION_FP8 && device->fp8_tflops <= 0)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Without an fp8 rate, matrix multiplies are timed as 16-bit ones.");

@@ -20,12 +20,16 @@ static void add_times(timing *restrict to, const timing *restrict each, double c
     to->total += count * each->total;
 }
 
-static double recomputed_share(const digest *sums, const layout *run)
+/* A block is the same share of every chunk as it is of the longest, which tends to set the pace. */
+static double recomputed_share(const layout *run, const stage_split *split)
 {
-    if (run->recompute != RECOMPUTE_FULL)
-        return 0;
-    const uint64_t fullest_chunk = fwplan_div_up(sums->layers, run->sizes.pp * run->vpp);
-    return (double)recomputed_layers(run, fullest_chunk) / (double)fullest_chunk;
+    if (run->recompute != RECOMPUTE_FULL || run->recompute_method != RECOMPUTE_BLOCK)
+        return run->recompute == RECOMPUTE_FULL;
+    const bool is_given = run->pipeline_layout || run->first_stage_layers || run->last_stage_layers;
+    uint64_t longest = fwplan_div_up(split->layers, split->count);
+    for (uint64_t stage = 0; is_given && stage < split->count; stage++)
+        longest = fwplan_max(longest, layers_of(split, stage));
+    return (double)recomputed_layers(run, longest) / (double)longest;
 }
 
 static void describe_pass(const digest *sums, const layout *run, network wires, pass *to)
@@ -45,7 +49,7 @@ static void describe_pass(const digest *sums, const layout *run, network wires, 
     to->wide_seconds_per_flop =
         hardware->seconds_per_flop[is_fp8 ? PRECISION_BF16 : run->precision];
     to->seconds_per_flop = hardware->seconds_per_flop[run->precision];
-    to->recomputed_share = recomputed_share(sums, run);
+
     to->tp = ring_route(to, sizes->tp, 1);
     if (sizes->tp > 1)
         to->tp.latency += 1e-6 * hardware->generation.tp_wait_us;
@@ -90,9 +94,10 @@ static double layers_on_rank(const pass *each, const stage_split *split, uint64_
     return count;
 }
 
+/* Multi-token prediction is always in its rank's last chunk. */
 static uint64_t mtp_rank(const pass *each, const pipeline *line)
 {
-    return line->split.mtp_stage % each->run->sizes.pp;
+    return line->split.mtp_stage + each->run->sizes.pp - line->split.count;
 }
 
 static double seconds_before(const digest *sums, const pipeline *line, uint64_t layer)
@@ -225,6 +230,7 @@ fwplan_status time_step(const digest *sums, const layout *run, network wires, st
         return status;
     pass each;
     describe_pass(sums, run, wires, &each);
+    each.recomputed_share = recomputed_share(run, &line.split);
     time_places(&each, &line);
 
     timing *time = &to->time;

@@ -3,7 +3,7 @@
 
 The times come from the built plugin, through step_time_driver, so the formulas exist only once.
 The fit lowers the mean over sources of each source's mean error, and holds each constant near a
-prior. It always starts from the priors, so a source that is left out leaves no trace. Needs numpy.
+prior. It always starts from the priors, never from an earlier fit. Needs numpy.
 """
 
 import argparse

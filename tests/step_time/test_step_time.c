@@ -109,6 +109,10 @@ TEST(recomputation_costs_what_it_repeats)
     assert_near(FIGURE_OF("time.recompute", ALONE " --recompute full --recompute-method block "
                                                   "--recompute-layers 8"),
                 full / 4, 1e-12);
+    assert_near(FIGURE_OF("time.recompute",
+                          HEADLESS " --gpus 2 --pp 2 --first-stage-layers 24 --recompute "
+                                   "full --recompute-method block --recompute-layers 8"),
+                full / 4, 1e-12);
 #define MODULES " --recompute selective --recompute-modules "
     assert_near(FIGURE_OF("time.recompute", ALONE MODULES "core_attn"), attention, 1e-12);
     const double mlp = FIGURE_OF("time.recompute", ALONE MODULES "mlp");
@@ -147,6 +151,21 @@ TEST(only_a_group_that_leaves_its_domain_feels_the_network)
         if (fast <= 0 || (each->crosses ? slow < 5 * fast : slow != fast))
             fail_msg("%s is %g, and %g on a slow network: %s", each->key, fast, slow, each->flags);
     }
+}
+
+TEST(the_power_limit_holds_back_the_multiplies)
+{
+    const double strong = FIGURE_OF("time.attention", LLAMA " --gpus 1 --device mi325x");
+    assert_near(FIGURE_OF("time.attention", LLAMA " --gpus 1 --device mi300x"),
+                strong * 784.9 / 668.4, 0.01);
+}
+
+TEST(a_small_group_uses_few_wires_of_a_mesh)
+{
+    /* Half the buffer over one wire, against seven eighths over seven. */
+#define MESH "llama-3.1-8b --device mi300x --tp 1 --overlap off --gpus "
+    const double pair = FIGURE_OF("time.dp", MESH "2");
+    assert_near(FIGURE_OF("time.dp", MESH "8"), pair / 4, 0.01);
 }
 
 TEST(sharded_weights_are_gathered_for_every_micro_batch)
@@ -196,8 +215,9 @@ TEST(constants_can_be_replaced_but_not_by_nonsense)
 
 static void draw_layout(char *line, size_t room)
 {
-    static const char *const models[] = {"llama-3.2-1b", "llama-3.1-70b",    "gemma-2-9b",
-                                         "mixtral-8x7b", "deepseek-v2-lite", "gpt-oss-20b"};
+    static const char *const models[] = {"llama-3.2-1b",      "llama-3.1-70b",    "gemma-2-9b",
+                                         "mixtral-8x7b",      "deepseek-v2-lite", "gpt-oss-20b",
+                                         "qwen3-next-80b-a3b"};
     static const char *const devices[] = {"rtx-4090", "a100", "h100", "gb200", "mi300x"};
     static const char *const precisions[] = {"bf16", "fp8", "fp32"};
     static const char *const shardings[] = {"none", "zero1", "zero1", "zero3"};
@@ -258,6 +278,8 @@ int main(void)
         RUN_IN_SESSION(the_slowest_stage_sets_the_pace),
         RUN_IN_SESSION(recomputation_costs_what_it_repeats),
         RUN_IN_SESSION(only_a_group_that_leaves_its_domain_feels_the_network),
+        RUN_IN_SESSION(the_power_limit_holds_back_the_multiplies),
+        RUN_IN_SESSION(a_small_group_uses_few_wires_of_a_mesh),
         RUN_IN_SESSION(sharded_weights_are_gathered_for_every_micro_batch),
         RUN(what_is_unknown_is_assumed_aloud),
         RUN(constants_can_be_replaced_but_not_by_nonsense),

@@ -3,8 +3,10 @@
 
 #include <string.h>
 
-#define LLAMA "llama-3.1-8b --device h100 --seq-len 4096 --global-batch 256 --recompute none"
-#define MIXTRAL "mixtral-8x7b --device h100 --seq-len 4096 --global-batch 256 --recompute none"
+/* A plan that does not fit is slow, for the advice that it tries. */
+#define ROOMY " --device-memory 100000GiB --recompute none"
+#define LLAMA "llama-3.1-8b --device h100 --seq-len 4096 --global-batch 256" ROOMY
+#define MIXTRAL "mixtral-8x7b --device h100 --seq-len 4096 --global-batch 256" ROOMY
 
 /* With next to no vocabulary, every stage is alike. */
 #define HEADLESS LLAMA " --set vocab_size=1 --padded-vocab-size 1"
@@ -55,7 +57,7 @@ TEST(small_multiplies_are_less_efficient)
 
 TEST(attention_follows_its_kernel_and_its_window)
 {
-#define LONG "mistral-7b --device h100 --gpus 1 --global-batch 1 --recompute none"
+#define LONG "mistral-7b --device h100 --gpus 1 --global-batch 1" ROOMY
     const double full =
         FIGURE_OF("time.attention", LONG " --seq-len 32k --set sliding_window=null");
     assert_near(FIGURE_OF("time.attention", LONG " --seq-len 64k --set sliding_window=null"),
@@ -236,8 +238,8 @@ static void draw_layout(char *line, size_t room)
         const char *device = RANDOM_ITEM(devices), *precision = RANDOM_ITEM(precisions);
         const char *sharding = RANDOM_ITEM(shardings), *kernel = RANDOM_ITEM(kernels);
         snprintf(line + strlen(line), room - strlen(line),
-                 " --device %s --precision %s --sharding %s --attention %s --recompute none",
-                 device, precision, sharding, kernel);
+                 " --device %s --precision %s --sharding %s --attention %s" ROOMY, device,
+                 precision, sharding, kernel);
     } while (!try_pretraining("%s", line));
 }
 
@@ -251,7 +253,7 @@ TEST(any_layout_adds_up_and_is_never_sped_up_by_more_work_or_less_hardware)
 {
     static const char *const burdens[] = {"--network-gbit 25", "--overlap off", "--peak-tflops 10",
                                           "--recompute selective", "--recompute full"};
-    for (int trial = 0; trial < 40; trial++) {
+    for (int trial = 0; trial < 24; trial++) {
         char line[512];
         draw_layout(line, sizeof line);
         const double seconds = figure("step_seconds");

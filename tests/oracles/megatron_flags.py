@@ -127,7 +127,11 @@ def fault_of(plan: dict[str, Any], builds: bool) -> str:
     if layers_of(args, config) != ours:
         return f"layers {layers_of(args, config)}, not {ours}"
     needs_engine = args.multi_latent_attention and not args.q_lora_rank  # for a fused norm
-    if builds and not needs_engine and (built := parameters_of(args, config)) != plan["model"]["parameters"]:
+    if (
+        builds
+        and not needs_engine
+        and (built := parameters_of(args, config)) != plan["model"]["parameters"]
+    ):
         return f"{built} parameters, not {plan['model']['parameters']}"
     return ""
 

@@ -30,7 +30,8 @@ if TYPE_CHECKING:
 
 ROOT = Path(__file__).resolve().parents[2]
 LAYOUTS = [
-    "--tp 1 --dp 2 --precision fp32 --distributed-optimizer off --optimizer sgd",
+    # This one is built too, and hundreds of experts in each layer take long.
+    "--set num_hidden_layers=4 --dp 2 --precision fp32 --distributed-optimizer off --optimizer sgd",
     "--tp 2 --etp 1 --pp 2 --dp 8 --ep 2 --precision fp8 --recompute selective",
     "--pp 3 --dp 8 --mtp-layers 1 --recompute full --recompute-method block --recompute-layers 1",
     "--pp 4 --vpp 2 --cp 2 --dp 8 --ep 4 --precision fp16 --recompute full",

@@ -14,6 +14,7 @@ endif()
 include(cmake/Compiler.cmake)
 include(cmake/Layout.cmake)
 include(cmake/Plugin.cmake)
+include(cmake/Kit.cmake)
 
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(JSON_C REQUIRED IMPORTED_TARGET json-c>=0.15)

@@ -46,6 +46,7 @@ add_executable(fwplan-worker worker/main.c worker/serve.c worker/supervise.c)
 target_link_libraries(fwplan-worker PRIVATE fwplan_core)
 set_target_properties(fwplan-worker PROPERTIES
     RUNTIME_OUTPUT_DIRECTORY "${FWPLAN_BUILD_LIBDIR}/fwplan")
+add_subdirectory(check)
 install(TARGETS fwplan-worker RUNTIME DESTINATION "${CMAKE_INSTALL_LIBDIR}/fwplan")
 
 add_executable(fwplan_cli

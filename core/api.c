@@ -2,6 +2,7 @@
  * leaves through `leave`, which also makes its error fit for a terminal. */
 #include "base/names.h"
 #include "base/text.h"
+#include "check/check.h"
 #include "plan/inquiry.h"
 #include "plan/job_file.h"
 #include "report/document.h"
@@ -177,6 +178,17 @@ fwplan_status fwplan_list_plugins(const fwplan_job *job, fwplan_report **report,
                                   fwplan_error *error)
 {
     return ask(job, COMMAND_PLUGINS, answer_plugins, report, error);
+}
+
+fwplan_status fwplan_check_plugin(const fwplan_job *job, const char *path, const char *model,
+                                  fwplan_report **report, fwplan_error *error)
+{
+    call entered;
+    enter(&entered);
+    const char *const words[] = {path, model, NULL};
+    const fwplan_status status =
+        inquire(job, COMMAND_PLUGINS, answer_check, words, report, &entered.error);
+    return leave(&entered, status ? status : check_verdict(*report, &entered.error), error);
 }
 
 fwplan_status fwplan_list_options(const fwplan_job *job, fwplan_report **report,

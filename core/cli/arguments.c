@@ -5,6 +5,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 #include <string.h>
+#include <strings.h>
 
 typedef struct flag {
     char name[256];
@@ -139,6 +140,25 @@ static fwplan_status read_flag(char *const **words, const fwplan_session *sessio
     return apply_flag(&given, job, asked, error);
 }
 
+/* fwplan plugins check FILE [MODEL] */
+static fwplan_status read_check_operand(const char *word, invocation *asked, fwplan_error *error)
+{
+    if (!asked->checks_plugin && strcasecmp(word, "check") == 0) {
+        asked->checks_plugin = true;
+        return FWPLAN_OK;
+    }
+    if (asked->checks_plugin && !asked->checked_model) {
+        *(asked->checked_file ? &asked->checked_model : &asked->checked_file) = word;
+        return FWPLAN_OK;
+    }
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "fwplan plugins %s, but got %.200s",
+                asked->checks_plugin ? "check takes one file and at most one model"
+                                     : "takes no argument",
+                word);
+    fwplan_hint(error, "to test a plugin, write fwplan plugins check FILE [MODEL]");
+    return FWPLAN_BAD_INPUT;
+}
+
 static fwplan_status read_operand(const char *word, const char **model, fwplan_job *job,
                                   invocation *asked, fwplan_error *error)
 {
@@ -151,6 +171,8 @@ static fwplan_status read_operand(const char *word, const char **model, fwplan_j
         if (refuse_misspelt_command(word, error))
             return FWPLAN_BAD_INPUT;
     }
+    if (asked->command->answer == fwplan_list_plugins)
+        return read_check_operand(word, asked, error);
     if (!*asked->command->operands)
         return fwplan_fail(error, FWPLAN_BAD_INPUT, "fwplan %s takes no argument, but got %.200s",
                            asked->command->name, word);

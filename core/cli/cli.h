@@ -31,6 +31,9 @@ typedef struct invocation {
     const char *saved_device;
     const char *job_file;
     const char *const *words; /* after "--" */
+    bool checks_plugin;       /* "plugins check", with these operands */
+    const char *checked_file;
+    const char *checked_model;
     bool wants_help;
     bool wants_version;
 } invocation;

@@ -14,7 +14,8 @@ const command commands[] = {
      fwplan_describe_model, NULL},
     {"devices", "", "What is in this machine; or, with --catalog, by name", fwplan_list_devices,
      NULL},
-    {"plugins", "", "What loaded, what did not, and why", fwplan_list_plugins, NULL},
+    {"plugins", "", "What loaded and why not; plugins check FILE tests one", fwplan_list_plugins,
+     NULL},
     {0},
 };
 

@@ -58,9 +58,13 @@ static fwplan_status check_outputs(const fwplan_job *job, const fwplan_setup *se
     const char *model = fwplan_job_get(job, "model");
     char in_folder[PATH_MAX];
     snprintf(in_folder, sizeof in_folder, "%s/config.json", model ? model : "");
-    const char *const inputs[] = {
-        model,           in_folder,          fwplan_job_get(job, "device"),
-        asked->job_file, setup->config_file, fwplan_job_get(job, "megatron-args")};
+    const char *const inputs[] = {model,
+                                  in_folder,
+                                  fwplan_job_get(job, "device"),
+                                  asked->job_file,
+                                  setup->config_file,
+                                  fwplan_job_get(job, "megatron-args"),
+                                  asked->checked_file};
     for (size_t i = 0; i < sizeof inputs / sizeof inputs[0]; i++)
         if (is_same_file(asked->output, inputs[i]) || is_same_file(asked->saved_device, inputs[i]))
             return fwplan_fail(error, FWPLAN_BAD_INPUT, "writing %s would replace an input",
@@ -86,6 +90,8 @@ static fwplan_status ask(const fwplan_job *job, const invocation *asked, fwplan_
 {
     if (asked->wants_help)
         return fwplan_list_options(job, report, error);
+    if (asked->checks_plugin)
+        return fwplan_check_plugin(job, asked->checked_file, asked->checked_model, report, error);
     if (asked->command->answer)
         return asked->command->answer(job, report, error);
     return asked->command->answer_with_words(job, asked->words, report, error);

@@ -42,6 +42,9 @@ fwplan_status worker_call(worker *running, message *exchange, fwplan_error *erro
 /* worker_io.c */
 void worker_spawn(worker *starting);
 
+/* Seconds to wait for one answer. */
+double worker_timeout(const plugin_host *host);
+
 /* Waits for the next message that is no log. Logs go to `logs`, or if that is null straight to
  * the user. A failure ends the worker. */
 fwplan_status worker_receive(worker *running, message *received, list *logs, fwplan_error *error);

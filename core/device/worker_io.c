@@ -20,10 +20,15 @@ enum {
 
 static const double farewell_seconds = 0.5;
 
+double worker_timeout(const plugin_host *host)
+{
+    const double given = host->setup.plugin_timeout_seconds;
+    return given > 0 ? given : USUAL_TIMEOUT_SECONDS;
+}
+
 static double timeout_of(const worker *running)
 {
-    const double given = running->plugin.host->setup.plugin_timeout_seconds;
-    return given > 0 ? given : USUAL_TIMEOUT_SECONDS;
+    return worker_timeout(running->plugin.host);
 }
 
 static list arguments_of(const worker *starting)

@@ -83,8 +83,12 @@ int open_pipe(int *ends);
 bool send_all(int socket, const void *bytes, size_t length);
 bool receive_all(int socket, void *bytes, size_t length);
 
-/* The two things that fwplan-worker does; each returns its exit status. */
+/* The things that fwplan-worker does; each returns its exit status. */
 int supervise(char **command, bool is_probe);
 int serve(char **arguments);
+int check(char **arguments); /* ../check/exam.c */
+
+/* serve.c. Sends a line of a plugin's log to the library. */
+void forward_log(void *user, fwplan_log_level level, const char *name, const char *text);
 
 #endif

@@ -26,7 +26,7 @@ static void say(message *said, message_kind kind, fwplan_status status)
     send_all(PLUGIN_FD, said, sizeof *said);
 }
 
-static void forward_log(void *user, fwplan_log_level level, const char *name, const char *text)
+void forward_log(void *user, fwplan_log_level level, const char *name, const char *text)
 {
     (void)user;
     (void)name;

@@ -78,6 +78,13 @@ FWPLAN_EXPORT fwplan_status fwplan_search(const fwplan_job *job, fwplan_report *
 FWPLAN_EXPORT fwplan_status fwplan_tune(const fwplan_job *job, const char *const *words,
                                         fwplan_report **report, fwplan_error *error);
 
+/* Since 1.1. Holds the plugin in the file `path` to the promises of these headers, in a child
+ * process. `model` is one that a source has, or one more to try an estimator on; or null. A broken
+ * promise is FWPLAN_FAILED and a report. */
+FWPLAN_EXPORT fwplan_status fwplan_check_plugin(const fwplan_job *job, const char *path,
+                                                const char *model, fwplan_report **report,
+                                                fwplan_error *error);
+
 FWPLAN_EXPORT void fwplan_report_free(fwplan_report *report);
 
 /* Look up a JSON path such as "finetune.max_micro_batch" or "pretrain.ranks.0.total_bytes".

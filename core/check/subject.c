@@ -1,0 +1,123 @@
+/* The plugin under test and its surroundings, on their way from the library to a worker. */
+#include "check/check.h"
+
+#include "base/file.h"
+#include "base/names.h"
+#include "base/text.h"
+#include "device/process.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+fwplan_status plugin_file_at(arena *memory, const char *path, const plugin_file **file,
+                             fwplan_error *error)
+{
+    path = expand_home(memory, path);
+    if (!path_exists(path) || is_directory(path)) {
+        fwplan_fail(error, FWPLAN_BAD_INPUT, "%.400s %s", path,
+                    is_directory(path) ? "is a directory, and no plugin" : "does not exist");
+        return FWPLAN_BAD_INPUT;
+    }
+    const char *const directories[] = {parent_directory(memory, path), NULL};
+    const fwplan_setup setup = {.no_default_plugins = true, .plugin_dirs = directories};
+    list files = {0}, unheard = {0};
+    if (scan_plugins(memory, &setup, &(config){0}, &files, &unheard, error))
+        return FWPLAN_BAD_INPUT;
+    const char *refusal = "its name is not device-NAME.so, estimator-NAME.so or source-NAME.so";
+    for (size_t i = 0; i < files.count; i++) {
+        *file = files.items[i];
+        if (strcmp(base_name((*file)->path), base_name(path)) != 0)
+            continue;
+        if (!(refusal = (*file)->refusal))
+            return FWPLAN_OK;
+    }
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "%.400s would not be loaded: %s", path, refusal);
+    return FWPLAN_BAD_INPUT;
+}
+
+/* An estimator needs the others, less one that it would shadow, and the sources for its model. */
+static list cast_of(arena *memory, const fwplan_session *session, const plugin_file *subject)
+{
+    list files = {0};
+    list_add(memory, &files, subject);
+    if (subject->kind != FWPLAN_PLUGIN_ESTIMATOR)
+        return files;
+    for (size_t i = 0; i < session->estimators.count; i++) {
+        const plugin *each = session->estimators.items[i];
+        if (each->status == PLUGIN_LOADED && !same_name(each->file->name, subject->name))
+            list_add(memory, &files, each->file);
+    }
+    for (size_t i = 0; i < session->host.files.count; i++) {
+        const plugin_file *each = session->host.files.items[i];
+        if (each->kind == FWPLAN_PLUGIN_SOURCE && !each->disabled_by && !each->refusal)
+            list_add(memory, &files, each);
+    }
+    return files;
+}
+
+static const char *in_lines(arena *memory, const list *texts)
+{
+    buffer lines = {.memory = memory};
+    for (size_t i = 0; i < texts->count; i++)
+        buffer_join(&lines, "\n", texts->items[i]);
+    return buffer_text(&lines);
+}
+
+list check_command(arena *memory, const fwplan_session *session, const plugin_file *subject,
+                   size_t first_trial, const list *lost_slots, const char *model)
+{
+    const config *settings = &session->host.settings;
+    const list files = cast_of(memory, session, subject);
+    list words = {0}, paths = {0}, entries = {0};
+    for (size_t i = 0; i < files.count; i++) {
+        const plugin_file *file = files.items[i];
+        const list own = config_entries_of_plugin(memory, settings, file->name);
+        list_add(memory, &paths, file->path);
+        list_add_all(memory, &entries, &own);
+    }
+    const char *const first[ARGUMENT_SETTINGS] = {
+        [ARGUMENT_FIRST_TRIAL] = arena_printf(memory, "%zu", first_trial),
+        [ARGUMENT_LOST_SLOTS] = in_lines(memory, lost_slots),
+        [ARGUMENT_MODEL] = model ? model : "",
+        [ARGUMENT_DATA_DIRS] = in_lines(memory, &settings->data_dirs),
+        [ARGUMENT_FILES] = in_lines(memory, &paths)};
+    list_add(memory, &words, worker_program(memory, settings));
+    list_add(memory, &words, "check");
+    for (size_t i = 0; i < COUNT_OF(first); i++)
+        list_add(memory, &words, first[i]);
+    for (size_t i = 0; i < entries.count; i++) {
+        const ini_entry *entry = entries.items[i];
+        const char *const five[] = {entry->path, arena_printf(memory, "%d", entry->line),
+                                    entry->section, entry->key, entry->value};
+        for (size_t w = 0; w < COUNT_OF(five); w++)
+            list_add(memory, &words, five[w]);
+    }
+    return words;
+}
+
+fwplan_status host_of_command(arena *memory, char **arguments, plugin_host *host,
+                              fwplan_error *error)
+{
+    const size_t count = count_names((const char *const *)arguments);
+    ini_file *settings = LIST_NEW(memory, &host->settings.files, ini_file);
+    if (!settings)
+        return out_of_memory(error);
+    for (size_t i = ARGUMENT_SETTINGS; i + 5 <= count; i += 5) {
+        char **five = arguments + i;
+        ini_entry *header = LIST_NEW(memory, &settings->entries, ini_entry);
+        ini_entry *entry = LIST_NEW(memory, &settings->entries, ini_entry);
+        if (!header || !entry)
+            return out_of_memory(error);
+        *entry = (ini_entry){five[0], (int)strtol(five[1], NULL, 10), five[2], five[3], five[4]};
+        header->section = entry->section;
+    }
+    const list paths = split(memory, arguments[ARGUMENT_FILES], "\n");
+    for (size_t i = 0; i < paths.count; i++) {
+        const plugin_file *file;
+        if (plugin_file_at(memory, paths.items[i], &file, error))
+            return FWPLAN_BAD_INPUT;
+        list_add(memory, &host->files, file);
+    }
+    host->settings.data_dirs = split(memory, arguments[ARGUMENT_DATA_DIRS], "\n");
+    return config_load_constants(memory, &host->settings, error);
+}

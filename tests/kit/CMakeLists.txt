@@ -1,0 +1,11 @@
+foreach(kind device estimator source)
+    fwplan_add_module(${kind}-faulty "${CMAKE_CURRENT_BINARY_DIR}/plugins" ../plugins/faulty_${kind}.c)
+    target_compile_definitions(${kind}-faulty PRIVATE FILE_NAME="faulty")
+endforeach()
+
+add_suite(check)
+add_suite(check_bundled)
+if(TARGET hub_fixture)
+    target_link_libraries(test_check_bundled PRIVATE hub_fixture)
+    target_compile_definitions(test_check_bundled PRIVATE HAS_HUB)
+endif()

@@ -52,8 +52,7 @@ TEST(estimators_share_an_option)
 
 TEST(a_fallback_gives_way)
 {
-    write_file("plain.ini", "[plugins]\ndisable = step_time\n");
-    plan(PLAN " --config plain.ini" WITH("finer_hours"));
+    plan(PLAN WITH("finer_hours"));
     assert_near(real_of("pretrain.hours"), 7, 0);
     assert_true(real_of("pretrain.dense.hours") > 100);
 }

@@ -14,7 +14,7 @@ typedef struct provision {
     const fwplan_quantity *quantity;
 } provision;
 
-/* Who provides `key` in a task: the first that is no fallback, else the first. */
+/* Who provides `key` in a task: the first that is no fallback, else the first of the best basis. */
 static provision provider_of(const list *plugins, const char *task_name, const char *key)
 {
     provision found = {0};
@@ -28,7 +28,7 @@ static provision provider_of(const list *plugins, const char *task_name, const c
                 continue;
             if (!((*quantity)->flags & FWPLAN_QUANTITY_FALLBACK))
                 return (provision){each, *quantity};
-            if (!found.plugin)
+            if (!found.plugin || (*quantity)->basis < found.quantity->basis)
                 found = (provision){each, *quantity};
         }
     }

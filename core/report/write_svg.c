@@ -8,7 +8,7 @@
 #include <math.h>
 
 enum {
-    COLORS = 10,
+    COLORS = 13,
     PLOT_HEIGHT = 180,
     MARGIN = 22, /* above and below, for a line of text */
     MOST_TICKS = 5

@@ -42,33 +42,38 @@ enum {
     FIRST_PART
 };
 
-/* docs/step-time.md has the method. */
-#define STEP_ERROR 0.071
+/* On sources that were left out of the fit, as a user's cluster is. docs/accuracy.md has the
+ * method. */
+#define STEP_ERROR 0.174
 
 #define FIGURE(...) FWPLAN_QUANTITY(.type = FWPLAN_REAL, .basis = FWPLAN_MODELLED, __VA_ARGS__)
+
+/* These replace the 6NT rule's, and give way in turn to a stranger's. */
+#define HEADLINE (FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_FALLBACK)
+
 #define PART(which, name, title, sentence) \
     [FIRST_PART + (which)] =               \
         FIGURE(.key = "time." name, .label = (title), .unit = "s", .formula = (sentence))
 
 static const fwplan_quantity *const provides[] = {
     [STEP_SECONDS] = FIGURE(.key = "step_seconds", .label = "Step time", .unit = "s",
-                            .flags = FWPLAN_QUANTITY_MAIN, .error = STEP_ERROR,
+                            .flags = HEADLINE, .error = STEP_ERROR,
                             .formula = "the sum of its parts, on the slowest pipeline rank."),
     [TOKENS_PER_SECOND] = FIGURE(.key = "tokens_per_second", .label = "Throughput",
                                  .unit = "tokens/s", .flags = FWPLAN_QUANTITY_MAIN),
     [TFLOPS_PER_GPU] =
         FIGURE(.key = "tflops_per_gpu", .label = "Rate of a GPU", .unit = "TFLOPS",
                .formula = "the FLOPs of the weights and of attention, without recomputation."),
-    [MFU] = FIGURE(.key = "mfu", .label = "MFU", .flags = FWPLAN_QUANTITY_MAIN,
+    [MFU] = FIGURE(.key = "mfu", .label = "MFU", .flags = HEADLINE,
                    .formula = "that rate over the device's peak in the chosen precision."),
     [HOURS] =
         FIGURE(.key = "hours", .label = "Time", .unit = "hours",
-               .flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_TIME,
+               .flags = HEADLINE | FWPLAN_QUANTITY_TIME,
                .formula = "tokens / throughput, without restarts, checkpoints or evaluation."),
-    [GPU_HOURS] = FIGURE(.key = "gpu_hours", .label = "GPU-hours"),
+    [GPU_HOURS] =
+        FIGURE(.key = "gpu_hours", .label = "GPU-hours", .flags = FWPLAN_QUANTITY_FALLBACK),
     [USD] = FIGURE(.key = "usd", .label = "Cost", .unit = "USD",
-                   .flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_COST,
-                   .formula = "GPU-hours x price."),
+                   .flags = HEADLINE | FWPLAN_QUANTITY_COST, .formula = "GPU-hours x price."),
     [OVER_RULE] = FIGURE(.key = "time_over_6nt", .label = "Time over 6NT time",
                          .flags = FWPLAN_QUANTITY_MAIN),
     PART(PART_MATMUL, "matmul", "Step: matrix multiplies",
@@ -144,6 +149,10 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_PARTS, .key = "time", .title = "Where a step's time goes"),
+    NULL};
+
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "pretrain",
                                                .options = options,
@@ -153,7 +162,8 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .prepare = prepare,
                                                .release = free,
                                                .settle = settle,
-                                               .explain = explain};
+                                               .explain = explain,
+                                               .charts = charts};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

@@ -27,7 +27,8 @@ typedef enum fwplan_quantity_flags {
      * "ledger.". The host sums the terms of all estimators and gives the verdict. */
     FWPLAN_QUANTITY_LEDGER = 1 << 1,
 
-    /* Gives way to another estimator that provides the same key, and is no clash. */
+    /* Gives way to another estimator that provides the same key, and is no clash. Of several
+     * fallbacks, the one with the best basis holds. */
     FWPLAN_QUANTITY_FALLBACK = 1 << 2,
 
     /* Since 1.1: reals that a search ranks by, at most one of each in a task. They must compare

@@ -50,7 +50,7 @@ static bool same_weights(const list *a, const list *b)
 /* These structs have no padding. */
 static bool same_layer(const model_layer *a, const model_layer *b)
 {
-    return a->stack == b->stack && a->hidden == b->hidden &&
+    return a->stack == b->stack && a->hidden == b->hidden && a->traits == b->traits &&
            memcmp(&a->mixer, &b->mixer, sizeof a->mixer) == 0 &&
            memcmp(&a->cross_attention, &b->cross_attention, sizeof a->mixer) == 0 &&
            memcmp(&a->feed_forward, &b->feed_forward, sizeof a->feed_forward) == 0 &&
@@ -93,7 +93,8 @@ static built_group *group_for(arena *memory, model_layer sized, list *groups)
         .mixer = &built->like.mixer,
         .cross_attention = sized.cross_attention.kind ? &built->like.cross_attention : NULL,
         .feed_forward = &built->like.feed_forward,
-        .weights = weights_in(&sized.weights)};
+        .weights = weights_in(&sized.weights),
+        .traits = sized.traits};
     return built;
 }
 

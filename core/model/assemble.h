@@ -17,7 +17,8 @@ typedef struct model_layer {
     fwplan_mixer mixer;
     fwplan_mixer cross_attention;
     fwplan_feed_forward feed_forward;
-    list weights; /* fwplan_weight, from add_weight */
+    uint64_t traits; /* fwplan_layer_traits */
+    list weights;    /* fwplan_weight, from add_weight */
 } model_layer;
 
 /* Appends a copy, in which columns, copies and uses of 0 have become 1. Null on failure. */

@@ -220,8 +220,9 @@ static fwplan_status read_model(reading *work, fwplan_model *model, fwplan_error
     if (work->doubt)
         list_add(memory, request->warnings,
                  arena_printf(memory, "%s Every figure is a rule of thumb.", work->doubt));
-    model->flags =
-        (draft->generates ? FWPLAN_MODEL_GENERATES : 0U) | (work->doubt ? 0U : FWPLAN_MODEL_EXACT);
+    model->flags = (draft->generates ? FWPLAN_MODEL_GENERATES : 0U) |
+                   (draft->caps_logits ? FWPLAN_MODEL_CAPPED_LOGITS : 0U) |
+                   (work->doubt ? 0U : FWPLAN_MODEL_EXACT);
     model->stored_type = stored_type_name(draft->storage);
     model->vocabulary = draft->vocabulary;
     model->max_context = draft->max_context;

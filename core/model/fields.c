@@ -97,6 +97,14 @@ static fwplan_mixer mixer_of(const uint64_t *of)
     return mixer;
 }
 
+static uint64_t traits_of(const uint64_t *of)
+{
+    uint64_t traits = 0;
+#define ADD_TRAIT(id, name, kind) traits |= of[FIELD_##id] ? FWPLAN_LAYER_##id : 0U;
+    TRAIT_FIELDS(ADD_TRAIT)
+    return traits;
+}
+
 fwplan_status layer_from_fields(arena *memory, term *fields, model_layer *layer,
                                 fwplan_error *error)
 {
@@ -116,7 +124,8 @@ fwplan_status layer_from_fields(arena *memory, term *fields, model_layer *layer,
     for (size_t i = FIRST_LAYER_FIELD; i < FIELDS; i++)
         fields[i] = (term){TERM_NUMBER, .number = (int64_t)of[i], .key = fields[i].key};
 
-    *layer = (model_layer){.hidden = of[FIELD_HIDDEN], .mixer = mixer_of(of)};
+    *layer =
+        (model_layer){.hidden = of[FIELD_HIDDEN], .mixer = mixer_of(of), .traits = traits_of(of)};
     if (of[FIELD_CROSS_ATTENDS]) {
         layer->cross_attention = plain_attention(of);
         layer->cross_attention.window = of[FIELD_SOURCE_LENGTH];

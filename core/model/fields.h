@@ -11,7 +11,8 @@
 /* clang-format off */
 #define MODEL_FIELDS(X) \
     X(LAYERS, layers, SIZE) X(HIDDEN, hidden, SIZE) X(VOCABULARY, vocabulary, SIZE) \
-    X(MAX_CONTEXT, max_context, COUNT) X(TIED, tied, SWITCH) X(GENERATES, generates, SWITCH)
+    X(MAX_CONTEXT, max_context, COUNT) X(TIED, tied, SWITCH) X(GENERATES, generates, SWITCH) \
+    X(CAPPED_LOGITS, capped_logits, SWITCH)
 
 #define LAYER_FIELDS(X) \
     X(ATTENDS, attends, SWITCH) X(CROSS_ATTENDS, cross_attends, SWITCH) \
@@ -26,7 +27,17 @@
     X(QKV_BIAS, qkv_bias, SWITCH) X(OUTPUT_BIAS, output_bias, SWITCH) X(QK_NORM, qk_norm, SWITCH) \
     X(GATED, gated, SWITCH) X(EXPERTS, experts, COUNT) \
     X(EXPERTS_PER_TOKEN, experts_per_token, COUNT) X(EXPERT_WIDTH, expert_width, COUNT) \
-    X(WIDTH, width, COUNT) X(MLP_BIAS, mlp_bias, SWITCH)
+    X(WIDTH, width, COUNT) X(MLP_BIAS, mlp_bias, SWITCH) TRAIT_FIELDS(X)
+
+/* Each sets the member of fwplan_layer_traits that has its name. */
+#define TRAIT_FIELDS(X) \
+    X(CENTRED_NORM, centred_norm, SWITCH) X(FP32_NORM, fp32_norm, SWITCH) \
+    X(NORM_AFTER, norm_after, SWITCH) X(PARALLEL_BLOCKS, parallel_blocks, SWITCH) \
+    X(UNROTATED, unrotated, SWITCH) X(JOINED_ROTARY, joined_rotary, SWITCH) \
+    X(CAPPED_SCORES, capped_scores, SWITCH) X(ATTENTION_DROPOUT, attention_dropout, SWITCH) \
+    X(RESIDUAL_DROPOUT, residual_dropout, SWITCH) X(STEPWISE_GELU, stepwise_gelu, SWITCH) \
+    X(CLAMPED_GATE, clamped_gate, SWITCH) X(FP32_ROUTER, fp32_router, SWITCH) \
+    X(SCALED_BLOCKS, scaled_blocks, SWITCH)
 
 #define FIELD_INDEX(id, name, kind) FIELD_##id,
 typedef enum field_index { MODEL_FIELDS(FIELD_INDEX) LAYER_FIELDS(FIELD_INDEX) FIELDS } field_index;

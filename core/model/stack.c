@@ -198,6 +198,7 @@ static fwplan_status evaluate_stack(evaluation *run, fwplan_error *error)
         draft->vocabulary = (uint64_t)run->results[FIELD_VOCABULARY].number;
         draft->max_context = (uint64_t)run->results[FIELD_MAX_CONTEXT].number;
         draft->generates = run->results[FIELD_GENERATES].number;
+        draft->caps_logits = run->results[FIELD_CAPPED_LOGITS].number;
     }
     for (int64_t i = 0; !status && i < run->results[FIELD_LAYERS].number; i++)
         status = add_layer(run, i, error);

@@ -19,6 +19,7 @@ typedef struct model_draft {
     uint64_t vocabulary;
     uint64_t max_context;
     bool generates;
+    bool caps_logits;
 } model_draft;
 
 fwplan_status add_stack(model_draft *draft, const family *kind, const key_scope *scope,

@@ -120,6 +120,23 @@ typedef struct fwplan_weight {
 } fwplan_weight;
 #define FWPLAN_WEIGHT_SIZE FWPLAN_END_OF(fwplan_weight, stack)
 
+/* Since 1.1. Where a layer's code departs from Llama's in the tensors that it makes. */
+typedef enum fwplan_layer_traits {
+    FWPLAN_LAYER_CENTRED_NORM = 1 << 0,    /* LayerNorm, and not RMSNorm */
+    FWPLAN_LAYER_FP32_NORM = 1 << 1,       /* a norm applies its weight in fp32 */
+    FWPLAN_LAYER_NORM_AFTER = 1 << 2,      /* a block's only norm follows it */
+    FWPLAN_LAYER_PARALLEL_BLOCKS = 1 << 3, /* both blocks read the layer's input */
+    FWPLAN_LAYER_UNROTATED = 1 << 4,       /* no rotary positions */
+    FWPLAN_LAYER_JOINED_ROTARY = 1 << 5,   /* rotates a part of each head, and joins the rest on */
+    FWPLAN_LAYER_CAPPED_SCORES = 1 << 6,   /* attention scores pass through tanh */
+    FWPLAN_LAYER_ATTENTION_DROPOUT = 1 << 7,
+    FWPLAN_LAYER_RESIDUAL_DROPOUT = 1 << 8, /* on each block's output */
+    FWPLAN_LAYER_STEPWISE_GELU = 1 << 9,    /* an activation of many operators: gelu_new */
+    FWPLAN_LAYER_CLAMPED_GATE = 1 << 10,    /* clamps the gate and what it scales */
+    FWPLAN_LAYER_FP32_ROUTER = 1 << 11,
+    FWPLAN_LAYER_SCALED_BLOCKS = 1 << 12 /* each block's output is multiplied by a number */
+} fwplan_layer_traits;
+
 /* Layers that are alike. They need not be neighbours. */
 typedef struct fwplan_group {
     uint32_t size;
@@ -130,13 +147,17 @@ typedef struct fwplan_group {
     const fwplan_mixer *cross_attention;     /* or null; a window is the source's fixed length */
     const fwplan_feed_forward *feed_forward; /* never null */
     const fwplan_weight *const *weights;     /* of one layer */
+
+    /* Since 1.1. */
+    uint64_t traits; /* fwplan_layer_traits */
 } fwplan_group;
-#define FWPLAN_GROUP_SIZE FWPLAN_END_OF(fwplan_group, weights)
+#define FWPLAN_GROUP_SIZE FWPLAN_END_OF(fwplan_group, traits)
 
 typedef enum fwplan_model_flags {
     FWPLAN_MODEL_EXACT = 1 << 0,         /* a known family, read from its own figures */
     FWPLAN_MODEL_SHAPE_ASSUMED = 1 << 1, /* only the size is known */
-    FWPLAN_MODEL_GENERATES = 1 << 2      /* predicts the next token */
+    FWPLAN_MODEL_GENERATES = 1 << 2,     /* predicts the next token */
+    FWPLAN_MODEL_CAPPED_LOGITS = 1 << 3  /* since 1.1: its logits pass through tanh */
 } fwplan_model_flags;
 
 typedef struct fwplan_model {

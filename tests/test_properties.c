@@ -164,18 +164,33 @@ TEST(the_ledger_gives_the_verdict_and_every_misfit_has_advice_that_fits_when_pas
     }
 }
 
+/* Leaves nothing open that a change of size would have chosen otherwise. */
+static void draw_fixed_step(char *line)
+{
+    draw_plan(line, "finetune");
+    draw(line, "model", "- - gemma-2-2b gemma-3-1b phi-3-mini-128k gpt-oss-20b qwen3.5-27b gpt2");
+    draw(line, "method", "full lora lora");
+    if (strstr(strrchr(line, '-'), "lora"))
+        draw(line, "quantization", "none 8bit 4bit");
+    draw(line, "checkpointing", "on off");
+    draw(line, "sharding", "none none zero1 zero2 zero3 fsdp");
+    draw(line, "offload", "- - - optimizer all");
+}
+
 TEST(fine_tuning_memory_never_falls_as_batch_length_or_rank_grows)
 {
     static const char *const options[] = {"micro-batch", "seq-len", "lora-rank"};
     for (int i = 0; i < TRIALS; i++) {
         char line[LINE];
-        draw_plan(line, "finetune");
+        draw_fixed_step(line);
         draw(line, "global-batch", "auto");
-        draw(line, "method", "full lora qlora");
-        draw(line, "checkpointing", "on off");
-        draw(line, "sharding", "none fsdp");
         const char *option = RANDOM_ITEM(options);
-        const uint64_t small = 1 + random_below(64), large = small + 1 + random_below(5000);
+
+        /* In fp32, memory really falls where the length reaches a window: docs/finetuning.md. */
+        if (strcmp(option, "seq-len") == 0 && strstr(line, "fp32"))
+            draw(line, "attention", "eager");
+        const uint64_t small = 1 + random_below(i % 2 ? 4 : 4096);
+        const uint64_t large = small + 1 + random_below(i % 3 ? 2 : 5000);
         assert_true(figure_with(line, option, small, "finetune", "required_bytes") <=
                     figure_with(line, option, large, "finetune", "required_bytes"));
     }
@@ -189,6 +204,29 @@ static bool assert_is_the_most(const char *line, const char *task, const char *o
         assert_true(figure_with(line, option, most, task, "fits"));
     assert_false(figure_with(line, option, most + 1, task, "fits"));
     return most > 0;
+}
+
+TEST(the_largest_batch_and_longest_sequence_of_a_step_fit_and_one_more_does_not)
+{
+    int above_zero = 0;
+    for (int i = 0; i < TRIALS; i++) {
+        char line[LINE];
+        draw_fixed_step(line);
+        above_zero += assert_is_the_most(line, "finetune", "micro-batch", "max_micro_batch");
+        const uint64_t longest = figure_with(line, "seq-len", 100, "finetune", "max_seq_len");
+        above_zero += longest > 0;
+        assert_true(!longest || figure_with(line, "seq-len", longest, "finetune", "fits"));
+
+        /* The longest stops at the model's own limit, where it has one. */
+        fwplan_report *report = try_plan("%s", line);
+        uint64_t limit = 0;
+        const bool is_at_limit =
+            fwplan_report_count(report, "model.max_context", &limit) && longest == limit;
+        fwplan_report_free(report);
+        if (!is_at_limit)
+            assert_false(figure_with(line, "seq-len", longest + 1, "finetune", "fits"));
+    }
+    assert_true(above_zero > TRIALS / 2);
 }
 
 TEST(a_reported_maximum_fits_and_one_more_does_not)
@@ -218,6 +256,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         RUN(the_ledger_gives_the_verdict_and_every_misfit_has_advice_that_fits_when_pasted),
         RUN(fine_tuning_memory_never_falls_as_batch_length_or_rank_grows),
+        RUN(the_largest_batch_and_longest_sequence_of_a_step_fit_and_one_more_does_not),
         RUN(a_reported_maximum_fits_and_one_more_does_not),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

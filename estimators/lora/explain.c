@@ -6,12 +6,21 @@
 
 #include <inttypes.h>
 
-bool is_traced(const fwplan_model *model, const recipe *plan)
+bool is_traced(const step *run)
 {
-    return plan->gpus == 1 && plan->quantization == QUANTIZATION_NONE && plan->loss == LOSS_PLAIN &&
-           plan->sharding == SHARDING_NONE && plan->precision != PRECISION_FP8 &&
-           plan->optimizer != OPTIMIZER_ADAMW_8BIT && plan->optimizer != OPTIMIZER_ADAFACTOR &&
-           experts_of(model) == 0 && is_plain_decoder(model);
+    const recipe *plan = &run->plan;
+    return plan->gpus == 1 && plan->sharding == SHARDING_NONE && plan->offload == OFFLOAD_NONE &&
+           plan->precision != PRECISION_FP8 && run->where->drawn.is_complete &&
+           is_plain_decoder(run->where->scene.model);
+}
+
+const char *offload_fault(const recipe *plan)
+{
+    if (plan->offload == OFFLOAD_OPTIMIZER && !is_deepspeed(plan))
+        return "needs --sharding zero1, zero2 or zero3";
+    if (plan->offload == OFFLOAD_ALL && plan->sharding < SHARDING_ZERO3)
+        return "needs --sharding zero3 or fsdp";
+    return NULL;
 }
 
 static void summarise(const recipe *plan, fwplan_explainer *explainer)
@@ -37,37 +46,57 @@ static bool is_stored_quantised(const fwplan_model *model)
     return false;
 }
 
-void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
+static void warn_of_options(const recipe *plan, fwplan_value *const *options,
+                            fwplan_explainer *explainer)
 {
-    const scene *where = prepared;
-    const fwplan_model *model = where->model;
-    const recipe plan = recipe_of(frame->options);
-    const fwplan_note_kind assumed = FWPLAN_NOTE_ASSUMPTION;
-    summarise(&plan, explainer);
-    warn_past_limit(explainer, model, "seq-len", plan.seq_len);
-    warn_of_precision(explainer, where->device, plan.precision);
-    explainer->note(
-        explainer, assumed,
-        "Fine-tuning is a step of transformers and PEFT on full-length sequences, timed at "
-        "%g%% of the peak rate.",
-        100 * frame->options[MFU]->real);
+    const fwplan_note_kind warning = FWPLAN_NOTE_WARNING;
     const uint64_t batch =
-        fwplan_mul(accumulation_steps(&plan, plan.micro_batch), plan.micro_batch * plan.gpus);
-    if (plan.global_batch && batch != plan.global_batch)
+        fwplan_mul(accumulation_steps(plan, plan->micro_batch), plan->micro_batch * plan->gpus);
+    if (plan->global_batch && batch != plan->global_batch)
         explainer->note(
-            explainer, FWPLAN_NOTE_WARNING,
+            explainer, warning,
             "--global-batch %" PRIu64
             " is not a multiple of micro-batch x GPUs, so a fine-tuning step has %" PRIu64
             " sequences.",
-            plan.global_batch, batch);
-    if (plan.is_full && asks_for_adapters(frame->options))
-        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+            plan->global_batch, batch);
+    if (plan->is_full && asks_for_adapters(options))
+        explainer->note(explainer, warning,
                         "--method full has no adapters, so the --lora options are moot.");
-    if (plan.quantization != QUANTIZATION_NONE)
+    if (options[UPCAST]->count && !plan->upcasts)
+        explainer->note(explainer, warning,
+                        "--upcast on is moot: it is for quantised weights that are not sharded.");
+    if (offload_fault(plan))
+        explainer->note(explainer, warning, "In transformers, this --offload %s.",
+                        offload_fault(plan));
+    if (plan->attention == ATTENTION_FLASH && plan->compute_width == FP32_BYTES)
+        explainer->note(explainer, warning,
+                        "FlashAttention has no fp32 kernel, so this fine-tuning step cannot run.");
+}
+
+static void state_libraries(const recipe *plan, fwplan_explainer *explainer)
+{
+    const fwplan_note_kind assumed = FWPLAN_NOTE_ASSUMPTION;
+    if (plan->quantization != QUANTIZATION_NONE)
         explainer->note(explainer, assumed,
-                        "bitsandbytes leaves the embedding and the head as they are, and they are "
-                        "not cast to fp32.");
-    if (experts_of(model) && !plan.is_full)
+                        "bitsandbytes does not quantise the embedding, the head or the norms%s.",
+                        plan->upcasts ? ", and prepare_model_for_kbit_training makes them fp32, "
+                                        "to run under autocast; --upcast off leaves that out"
+                                      : ", and prepare_model_for_kbit_training is not called");
+    if (plan->loss == LOSS_CHUNKED)
+        explainer->note(explainer, assumed,
+                        "The chunked loss is Liger Kernel's fused linear cross-entropy.");
+    if (is_deepspeed(plan))
+        explainer->note(explainer, assumed,
+                        "ZeRO is DeepSpeed 0.19's, with the bucket sizes that Trainer chooses.");
+    if (plan->sharding == SHARDING_FSDP)
+        explainer->note(explainer, assumed,
+                        "FSDP wraps each layer, and reduces gradients after every micro-batch.");
+}
+
+static void state_model(const fwplan_model *model, const recipe *plan, fwplan_explainer *explainer)
+{
+    const fwplan_note_kind assumed = FWPLAN_NOTE_ASSUMPTION;
+    if (experts_of(model) && !plan->is_full)
         explainer->note(
             explainer, assumed,
             "transformers 5 stacks routed experts in bare tensors, so they get no adapter "
@@ -81,4 +110,20 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
             explainer, assumed,
             "Fine-tuning starts from unquantised weights, though this checkpoint is %s.",
             model->stored_type);
+}
+
+void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer)
+{
+    const scene *where = &((const scenario *)prepared)->scene;
+    const recipe plan = recipe_of(frame->options);
+    summarise(&plan, explainer);
+    warn_past_limit(explainer, where->model, "seq-len", plan.seq_len);
+    warn_of_precision(explainer, where->device, plan.precision);
+    warn_of_options(&plan, frame->options, explainer);
+    explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                    "Fine-tuning is a step of transformers 5.17 and PEFT 0.18 on full-length "
+                    "sequences, which computes at %g%% of the peak rate.",
+                    100 * frame->options[MFU]->real);
+    state_libraries(&plan, explainer);
+    state_model(where->model, &plan, explainer);
 }

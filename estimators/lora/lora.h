@@ -3,6 +3,8 @@
 #define ESTIMATORS_LORA_H
 
 #include "common/training.h"
+#include "lora/blueprint.h"
+#include "lora/tape.h"
 
 enum {
     GPUS,
@@ -21,7 +23,10 @@ enum {
     CHECKPOINTING,
     LOSS,
     SHARDING,
-    MFU
+    OFFLOAD,
+    UPCAST,
+    MFU,
+    OPTIONS
 };
 
 /* From the least lossy to the most. */
@@ -46,12 +51,36 @@ typedef enum sharding {
     SHARDING_ZERO3,
     SHARDING_FSDP
 } sharding;
+typedef enum offload {
+    OFFLOAD_NONE,
+    OFFLOAD_OPTIMIZER,
+    OFFLOAD_ALL
+} offload;
 
-/* The options, as plain values. */
+/* scenario.c: what `prepare` keeps. */
+typedef struct allowances {
+    double cached_share; /* of what a layer and the head take and give back */
+    double host_gbps;
+    double link_gbps; /* these two where the device's are unknown */
+    double network_gbit;
+} allowances;
+
+typedef struct scenario {
+    scene scene;
+    allowances allowed; /* from constants/finetune.ini */
+    blueprint drawn;
+    layer_run runs[];
+} scenario;
+
+fwplan_status prepare_scenario(void *self, const fwplan_model *model, const fwplan_device *device,
+                               void **prepared, fwplan_error *error);
+
+/* recipe.c: the options, as plain values. */
 typedef struct recipe {
     uint64_t gpus;
     bool is_full;
     quantization quantization;
+    bool upcasts; /* prepare_model_for_kbit_training is called */
     uint64_t rank;
     const char *targets;
     bool has_dropout;
@@ -64,24 +93,39 @@ typedef struct recipe {
     bool checkpointing;
     loss loss;
     sharding sharding;
+    offload offload;
 
-    /* What the precision comes to. */
-    double weight_bytes;  /* of a weight that is not quantised, and of the residual stream */
-    double compute_bytes; /* of a matrix multiply's inputs and output */
+    /* What these come to, in bytes a number. */
     bool has_autocast;
+    int compute_width; /* of a matrix multiply's inputs and output */
+    int weight_width;  /* of unquantised weights as a layer sees them, and of the stream */
+    int adapter_width;
+    int stored_width; /* of the same weights between uses, which differs under FSDP */
+    int stored_adapter_width;
 } recipe;
 
-enum {
-    FP32_BYTES = 4
-};
-
-/* recipe.c */
 recipe recipe_of(fwplan_value *const *options);
-bool asks_for_adapters(fwplan_value *const *options);
+bool is_deepspeed(const recipe *plan);
+
+/* Whether a layer's weights are fetched for each use, from other GPUs or from the host. */
+bool gathers_weights(const recipe *plan);
+bool is_quantised(const recipe *plan, const fwplan_weight *weight);
 uint64_t accumulation_steps(const recipe *plan, uint64_t micro_batch);
+
+/* Whether a gradient is added to a lasting buffer as soon as it is made. */
+bool sheds_gradients(const recipe *plan, uint64_t micro_batch);
+
+/* settle.c */
+bool asks_for_adapters(fwplan_value *const *options);
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
+bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
+                fwplan_candidates *values);
 
 /* targets.c */
+bool is_all_linear(const char *targets);
+
+/* The first name in `*targets`, which then points past it. Null at the end. */
+const char *take_target(const char **targets, size_t *length);
 bool is_adapted(const recipe *plan, const fwplan_weight *weight);
 fwplan_status check_targets(const fwplan_model *model, const char *targets, fwplan_error *error);
 
@@ -90,57 +134,66 @@ typedef struct state {
     uint64_t trainable_parameters;
     double weights;
     double gradients;
-    double head_gradient; /* among `gradients`; the first to be made */
     double optimizer;
     double optimizer_scratch;
-    double gradient_buckets; /* DDP's copy of the gradients */
-    double gathered_weights; /* whole or unquantised for a moment */
-    double cast_weights;     /* autocast's copies, kept for the backward pass */
-    double cached_casts;     /* those alive at the end of the forward pass */
-    double tied_gradient;    /* the embedding's own, before it is added to the head's */
+    double gradient_buffers; /* for communication */
+    double gathered_weights;
+    double gradient_share; /* of a layer's gradients, what stays after its backward pass */
+    double host;           /* offloaded by this GPU */
+
+    /* Of the whole model, as it is moved or read. */
+    double all_weights;
+    double all_gradients;
+    double quantised_parameters;
 } state;
 
 state state_of(const fwplan_model *model, const recipe *plan);
 
-/* activations.c: in bytes for each token. */
-typedef struct activations {
-    double layers;        /* saved by all layers at the end of the forward pass */
-    double outside;       /* saved by the final norm and the head */
-    double largest_layer; /* saved by one layer that is being worked on */
-    double layer_scratch; /* the gradients within that layer */
-} activations;
-
-activations activations_of(const fwplan_model *model, const recipe *plan);
-
 /* step.c */
 typedef struct step {
-    const scene *where;
+    const scenario *where;
     recipe plan;
     state held;
-    activations saved;
+    bool adapts_head;
+    uint32_t adapted[MOST_KINDS][BLOCKS]; /* a bit for each part */
 } step;
 
 /* What is alive at the fullest moment. */
 typedef struct peak {
     const char *phase;
     uint64_t weights;
-    uint64_t gradients;
     uint64_t optimizer;
-    uint64_t activations;
-    uint64_t logits;
-    uint64_t scratch;
+    uint64_t of[TERMS];
     uint64_t total;
     uint64_t reserved;
     uint64_t required;
 } peak;
 
-step step_of(const scene *where, const recipe *plan);
-peak peak_of(const step *run, uint64_t micro_batch);
+step step_of(const scenario *where, const recipe *plan);
+peak peak_of(const step *run, uint64_t micro_batch, uint64_t seq_len);
 
-bool step_fits(const step *run, uint64_t micro_batch);
+/* What no batch gets below, found without a walk. */
+uint64_t least_required(const step *run);
+bool step_fits(const step *run);
 
-/* 0 if not even one sequence fits. */
-uint64_t largest_micro_batch(const step *run);
+/* limits.c: each with the other as it is, and 0 if nothing fits. `required` is that of the step. */
+uint64_t largest_micro_batch(const step *run, uint64_t required);
+uint64_t longest_sequence(const step *run, uint64_t required);
+
+/* walk.c */
+typedef struct pass_peaks {
+    ledger forward;
+    ledger backward;
+    double working_bytes; /* what the fullest layer and the head take and give back */
+} pass_peaks;
+
+pass_peaks walk_model(const step *run, uint64_t batch, uint64_t length);
+
+/* mixer.c: whether sdpa has no fused kernel for this mixer, unless it is given a mask. */
+bool may_build_scores(const recipe *plan, const fwplan_mixer *mixer);
+
+/* timing.c: of one optimizer step; 0 if the device's rate is unknown. */
+double step_seconds(const step *run, double mfu);
 
 /* rule_of_thumb.c */
 uint64_t rule_of_thumb_batch(const scene *where, fwplan_value *const *options);
@@ -149,9 +202,16 @@ uint64_t rule_of_thumb_batch(const scene *where, fwplan_value *const *options);
 void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *explainer);
 
 /* Whether steps of this kind were compared with traces; others are a rule of thumb. */
-bool is_traced(const fwplan_model *model, const recipe *plan);
+bool is_traced(const step *run);
+
+/* Why transformers cannot offload in this way, or null. */
+const char *offload_fault(const recipe *plan);
 
 /* advise.c */
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);
+
+/* emit.c */
+fwplan_status write_script(const void *prepared, const fwplan_frame *frame, fwplan_writer *writer,
+                           fwplan_error *error);
 
 #endif

@@ -13,6 +13,8 @@ static const char *const loss_names[] = {[LOSS_PLAIN] = "plain", [LOSS_CHUNKED] 
 static const char *const sharding_names[] = {
     [SHARDING_NONE] = "none",   [SHARDING_ZERO1] = "zero1", [SHARDING_ZERO2] = "zero2",
     [SHARDING_ZERO3] = "zero3", [SHARDING_FSDP] = "fsdp",   NULL};
+static const char *const offload_names[] = {
+    [OFFLOAD_NONE] = "none", [OFFLOAD_OPTIMIZER] = "optimizer", [OFFLOAD_ALL] = "all", NULL};
 
 static const fwplan_option *const options[] = {
     [GPUS] = GPUS_OPTION,
@@ -50,14 +52,24 @@ static const fwplan_option *const options[] = {
         FWPLAN_OPTION(.name = "sharding", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
                       .choices = sharding_names,
                       .help = "What several GPUs divide. Left open: none if that fits, else fsdp."),
+    [OFFLOAD] = FWPLAN_OPTION(.name = "offload", .type = FWPLAN_CHOICE,
+                              .flags = MAIN_AND_SEARCHABLE, .choices = offload_names,
+                              .help = "What the host's memory holds; all is the weights too. "
+                                      "Left open: none."),
+    [UPCAST] = FWPLAN_OPTION(.name = "upcast", .type = FWPLAN_SWITCH,
+                             .help = "Hold what is not quantised in fp32, under autocast, as "
+                                     "prepare_model_for_kbit_training does. Left open: on, unless "
+                                     "the model is sharded or has experts."),
     [MFU] = MFU_OPTION,
     NULL};
 
 enum {
     TRAINABLE,
     MAX_MICRO_BATCH,
+    MAX_SEQ_LEN,
     ACCUMULATION,
     STEP_SECONDS,
+    TOKEN_RATE,
     USD_PER_MILLION,
     HOURS,
     USD,
@@ -70,6 +82,7 @@ enum {
     PEAK,
     RESERVED,
     REQUIRED,
+    HOST_BYTES,
     TERM_WEIGHTS,
     TERM_GRADIENTS,
     TERM_OPTIMIZER,
@@ -82,7 +95,8 @@ enum {
 };
 
 /* docs/accuracy.md has the method. */
-#define PEAK_ERROR 0.005
+#define PEAK_ERROR 0.001
+#define REQUIRED_ERROR 0.084
 
 #define MAIN .flags = FWPLAN_QUANTITY_MAIN
 #define RULE(...) FWPLAN_QUANTITY(.basis = FWPLAN_RULE_OF_THUMB, __VA_ARGS__)
@@ -97,16 +111,22 @@ static const fwplan_quantity *const provides[] = {
                         .formula = "all of them; or rank x (inputs + outputs) for each target."),
     [MAX_MICRO_BATCH] = FWPLAN_QUANTITY(.key = "max_micro_batch", .label = "Largest micro-batch",
                                         .type = FWPLAN_COUNT, .basis = FWPLAN_MODELLED, MAIN),
+    [MAX_SEQ_LEN] =
+        FWPLAN_QUANTITY(.key = "max_seq_len", .label = "Longest sequence", .unit = "tokens",
+                        .type = FWPLAN_COUNT, .basis = FWPLAN_MODELLED, MAIN,
+                        .formula = "at this micro-batch, up to the model's own limit."),
     [ACCUMULATION] = FWPLAN_QUANTITY(.key = "accumulation_steps", .label = "Accumulation steps",
                                      .type = FWPLAN_COUNT, .basis = FWPLAN_EXACT,
                                      .formula = "global batch / (micro-batch x GPUs), rounded up."),
     [STEP_SECONDS] =
         RULE(.key = "step_seconds", .label = "Step time", .unit = "s", .type = FWPLAN_REAL,
-             .formula =
-                 "2 FLOPs an active parameter and token for each pass: forward, backward, "
-                 "weight gradients if all are trained, and checkpointing; over peak rate x MFU."),
-    [USD_PER_MILLION] = RULE(.key = "usd_per_million_tokens", .label = "Cost of a million tokens",
-                             .unit = "USD", .type = FWPLAN_REAL, MAIN),
+             .formula = "the FLOPs of every pass over peak rate x MFU; plus reading the weights, "
+                        "communication and offloading, each over its bandwidth."),
+    [TOKEN_RATE] = RULE(.key = "tokens_per_second", .label = "Speed", .unit = "tokens/s",
+                        .type = FWPLAN_REAL, .flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_RATE),
+    [USD_PER_MILLION] =
+        RULE(.key = "usd_per_million_tokens", .label = "Cost of a million tokens", .unit = "USD",
+             .type = FWPLAN_REAL, .flags = FWPLAN_QUANTITY_MAIN | FWPLAN_QUANTITY_COST),
     [HOURS] = RULE(.key = "hours", .label = "Time", .unit = "hours", .type = FWPLAN_REAL, MAIN),
     [USD] = RULE(.key = "usd", .label = "Cost", .unit = "USD", .type = FWPLAN_REAL, MAIN),
     [RULE_BATCH] = RULE(.key = "rule_of_thumb.micro_batch", .label = "Micro-batch from size alone",
@@ -114,15 +134,19 @@ static const fwplan_quantity *const provides[] = {
                         .formula = "spare memory / (0.001 GiB x length x billions of parameters), "
                                    "as a power of two up to 32."),
     [PEAK_PHASE] = FWPLAN_QUANTITY(.key = "memory.peak_phase", .label = "Phase of the peak",
-                                   .type = FWPLAN_TEXT),
+                                   .type = FWPLAN_TEXT, MAIN),
     [WEIGHT_BYTES] = MEMORY("weight_bytes", .label = NULL),
     [GRADIENT_BYTES] = MEMORY("gradient_bytes", .label = "All gradients"),
     [OPTIMIZER_BYTES] = MEMORY("optimizer_bytes", .label = NULL),
     [ACTIVATION_BYTES] = MEMORY("activation_bytes", .label = NULL),
     [PEAK] = MEMORY("peak_bytes", .label = "Peak of live tensors", MAIN, .error = PEAK_ERROR,
                     .formula = "the ledger without slack and runtime: max_memory_allocated."),
-    [RESERVED] = MEMORY("reserved_bytes", .label = "Reserved by the allocator"),
-    [REQUIRED] = MEMORY("required_bytes", .label = NULL),
+    [RESERVED] =
+        MEMORY("reserved_bytes", .label = "Reserved by the allocator", .error = REQUIRED_ERROR),
+    [REQUIRED] =
+        MEMORY("required_bytes", .label = "Needed on the device", MAIN, .error = REQUIRED_ERROR),
+    [HOST_BYTES] = RULE(.key = "memory.host_bytes", .label = "Host memory on each node",
+                        .type = FWPLAN_BYTES, MAIN, .formula = "what the node's GPUs offload."),
     [TERM_WEIGHTS] =
         LEDGER_TERM("weights", .label = "Weights", .basis = FWPLAN_MODELLED,
                     .formula = "each weight in its type, with scales; and the adapters in fp32."),
@@ -139,73 +163,84 @@ static const fwplan_quantity *const provides[] = {
     [TERM_SCRATCH] = LEDGER_TERM(
         "temporaries", .label = "Temporaries", .basis = FWPLAN_MODELLED,
         .formula = "gradients within a layer, cast or gathered weights, and the optimizer's own."),
-    [TERM_SLACK] = SLACK_TERM,
+    [TERM_SLACK] = LEDGER_TERM(
+        "slack", .label = "Allocator slack", .basis = FWPLAN_RULE_OF_THUMB,
+        .formula =
+            "freed blocks of the wrong size or stream, by shares from constants/finetune.ini."),
     [TERM_RUNTIME] = RUNTIME_TERM,
     NULL};
 
 static void provide_memory(const step *run, fwplan_value *const *out)
 {
-    const peak alive = peak_of(run, run->plan.micro_batch);
-    *out[MAX_MICRO_BATCH] = fwplan_count(largest_micro_batch(run));
+    const recipe *plan = &run->plan;
+    const peak alive = peak_of(run, plan->micro_batch, plan->seq_len);
+    *out[MAX_MICRO_BATCH] = fwplan_count(largest_micro_batch(run, alive.required));
+    *out[MAX_SEQ_LEN] = fwplan_count(longest_sequence(run, alive.required));
     *out[PEAK_PHASE] = fwplan_text(alive.phase);
     *out[WEIGHT_BYTES] = *out[TERM_WEIGHTS] = fwplan_count(alive.weights);
     *out[GRADIENT_BYTES] = modelled_bytes(run->held.gradients);
     *out[OPTIMIZER_BYTES] = *out[TERM_OPTIMIZER] = fwplan_count(alive.optimizer);
-    *out[ACTIVATION_BYTES] = *out[TERM_ACTIVATIONS] = fwplan_count(alive.activations);
+    *out[ACTIVATION_BYTES] = *out[TERM_ACTIVATIONS] = fwplan_count(alive.of[ACTIVATIONS]);
     *out[PEAK] = fwplan_count(alive.total);
     *out[RESERVED] = fwplan_count(alive.reserved);
     *out[REQUIRED] = fwplan_count(alive.required);
-    *out[TERM_GRADIENTS] = fwplan_count(alive.gradients);
-    *out[TERM_LOGITS] = fwplan_count(alive.logits);
-    *out[TERM_SCRATCH] = fwplan_count(alive.scratch);
+    *out[TERM_GRADIENTS] = fwplan_count(alive.of[GRADIENTS]);
+    *out[TERM_LOGITS] = fwplan_count(alive.of[LOGITS]);
+    *out[TERM_SCRATCH] = fwplan_count(alive.of[TEMPORARIES]);
     *out[TERM_SLACK] = fwplan_count(alive.reserved - alive.total);
     *out[TERM_RUNTIME] = fwplan_count(alive.required - alive.reserved);
-    if (is_traced(run->where->model, &run->plan))
+    if (plan->offload != OFFLOAD_NONE) {
+        const uint64_t per_node = fwplan_max(run->where->scene.device->devices_per_node, 1);
+        *out[HOST_BYTES] =
+            modelled_bytes(run->held.host * (double)fwplan_min(plan->gpus, per_node));
+    }
+    if (is_traced(run))
         return;
     for (size_t i = 0; i < QUANTITIES; i++)
         if (provides[i]->basis == FWPLAN_MODELLED)
             out[i]->basis = FWPLAN_RULE_OF_THUMB;
 }
 
-static void provide_time(const scene *where, const recipe *plan, const fwplan_frame *frame)
+static void provide_time(const step *run, const fwplan_frame *frame)
 {
     fwplan_value *const *out = frame->provides;
-    const double flops_per_second =
-        training_tflops(where->device, plan->precision) * 1e12 * frame->options[MFU]->real;
-    const double price = where->device->usd_per_hour, gpus = (double)plan->gpus;
-    if (flops_per_second <= 0)
+    const recipe *plan = &run->plan;
+    const double seconds = step_seconds(run, frame->options[MFU]->real), gpus = (double)plan->gpus;
+    if (seconds <= 0)
         return;
-    const double passes = 2 + plan->is_full + plan->checkpointing;
-    const double gpu_seconds_per_token =
-        2 * passes * (double)where->model->active_parameters / flops_per_second;
-    const double tokens_per_gpu =
-        (double)out[ACCUMULATION]->count * (double)plan->micro_batch * (double)plan->seq_len;
-    *out[STEP_SECONDS] = fwplan_real(gpu_seconds_per_token * tokens_per_gpu);
-    if (price > 0)
-        *out[USD_PER_MILLION] = fwplan_real(1e6 * gpu_seconds_per_token / SECONDS_PER_HOUR * price);
+    const double rate = (double)out[ACCUMULATION]->count * (double)plan->micro_batch *
+                        (double)plan->seq_len * gpus / seconds;
+    const double usd_per_token =
+        run->where->scene.device->usd_per_hour * gpus / SECONDS_PER_HOUR / rate;
+    *out[STEP_SECONDS] = fwplan_real(seconds);
+    *out[TOKEN_RATE] = fwplan_real(rate);
+    if (usd_per_token > 0)
+        *out[USD_PER_MILLION] = fwplan_real(1e6 * usd_per_token);
     if (!frame->options[TOKENS]->state)
         return;
-    const double gpu_hours =
-        gpu_seconds_per_token * (double)frame->options[TOKENS]->count / SECONDS_PER_HOUR;
-    *out[HOURS] = fwplan_real(gpu_hours / gpus);
-    if (price > 0)
-        *out[USD] = fwplan_real(gpu_hours * price);
+    const double tokens = (double)frame->options[TOKENS]->count;
+    *out[HOURS] = fwplan_real(tokens / rate / SECONDS_PER_HOUR);
+    if (usd_per_token > 0)
+        *out[USD] = fwplan_real(tokens * usd_per_token);
 }
 
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {
     (void)error;
-    const scene *where = prepared;
+    const scenario *where = prepared;
     const recipe plan = recipe_of(frame->options);
     const step run = step_of(where, &plan);
     fwplan_value *const *out = frame->provides;
     *out[TRAINABLE] = fwplan_count(run.held.trainable_parameters);
     *out[ACCUMULATION] = fwplan_count(accumulation_steps(&plan, plan.micro_batch));
-    *out[RULE_BATCH] = fwplan_count(rule_of_thumb_batch(where, frame->options));
+    *out[RULE_BATCH] = fwplan_count(rule_of_thumb_batch(&where->scene, frame->options));
     provide_memory(&run, out);
-    provide_time(where, &plan, frame);
+    provide_time(&run, frame);
     return FWPLAN_OK;
 }
+
+static const fwplan_emitter *const emitters[] = {
+    FWPLAN_EMITTER(.name = "transformers", .write = write_script), NULL};
 
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "finetune",
@@ -213,11 +248,13 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .options = options,
                                                .provides = provides,
                                                .evaluate = evaluate,
-                                               .prepare = prepare_scene,
+                                               .prepare = prepare_scenario,
                                                .release = free,
                                                .settle = settle,
                                                .explain = explain,
-                                               .advise = advise};
+                                               .advise = advise,
+                                               .emitters = emitters,
+                                               .candidates = candidates};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

@@ -1,119 +1,85 @@
-/* Follows a step through its fullest moments, and keeps the highest. */
+/* The fullest moment of a step, and what the allocator and the runtime add to it. */
 #include "lora/lora.h"
 
-#include "common/arithmetic.h"
+#include <math.h>
 
-/* A chunked loss works on this many tokens at a time, as a rule of thumb. */
-enum {
-    LOSS_CHUNK_TOKENS = 1024
-};
-
-typedef struct moment {
-    const char *phase;
-    double gradients;
-    double activations;
-    double logits;
-    double scratch;
-} moment;
-
-step step_of(const scene *where, const recipe *plan)
+step step_of(const scenario *where, const recipe *plan)
 {
-    return (step){where, *plan, state_of(where->model, plan), activations_of(where->model, plan)};
+    const blueprint *drawn = &where->drawn;
+    step run = {where, *plan, state_of(where->scene.model, plan),
+                .adapts_head = drawn->head && is_adapted(plan, drawn->head)};
+    for (size_t kind = 0; kind < drawn->kind_count && !plan->is_full; kind++)
+        for (size_t block = 0; block < BLOCKS; block++)
+            for (size_t part = EXPANDER; part < PARTS; part++) {
+                const fwplan_weight *weight = drawn->kinds[kind].parts[block][part];
+                if (weight && is_adapted(plan, weight))
+                    run.adapted[kind][block] |= 1U << part;
+            }
+    return run;
 }
 
-static double sum_of(const moment *at)
+/* The caching allocator keeps freed blocks for requests of about their size on the same stream.
+ * So those of a layer and of the 16-bit logits lie idle at the peak, as do the spare buffers of
+ * the stream that gathers weights; and blocks that were split leave gaps. */
+static double slack_of(const step *run, double working_bytes, double step_bytes)
 {
-    return at->gradients + at->activations + at->logits + at->scratch;
+    const allowances *allowed = &run->where->allowed;
+    const double second_stream =
+        run->plan.sharding == SHARDING_FSDP ? run->held.gathered_weights : 0;
+    return allowed->cached_share * (working_bytes + second_stream) +
+           run->where->scene.costs.slack * step_bytes;
 }
 
-static uint64_t predicted_classes(const fwplan_model *model)
+peak peak_of(const step *run, uint64_t micro_batch, uint64_t seq_len)
 {
-    for (const fwplan_weight *const *weight = model->weights; *weight; weight++)
-        if ((*weight)->role == FWPLAN_ROLE_HEAD)
-            return (*weight)->rows;
-    return 0;
-}
-
-static moment fullest_moment(const step *run, uint64_t micro_batch)
-{
-    const recipe *plan = &run->plan;
     const state *held = &run->held;
-    const uint64_t token_count = micro_batch * plan->seq_len;
-    const double tokens = (double)token_count;
-    const double layers = tokens * run->saved.layers, outside = tokens * run->saved.outside;
-    const double one_layer = tokens * run->saved.largest_layer;
-    const double scratch = tokens * run->saved.layer_scratch + held->gathered_weights;
-    const double logits =
-        (double)predicted_classes(run->where->model) *
-        (double)(plan->loss == LOSS_CHUNKED ? fwplan_min(token_count, LOSS_CHUNK_TOKENS)
-                                            : token_count);
 
     /* From the second micro-batch on, the gradients of the first are there throughout. */
-    const bool accumulates = accumulation_steps(plan, micro_batch) > 1;
-    const double earlier = accumulates ? held->gradients : 0;
-    const double after_head = accumulates || held->head_gradient > held->gradients
-                                  ? held->gradients
-                                  : held->head_gradient;
-    const double upcast = plan->compute_bytes < FP32_BYTES ? FP32_BYTES : 0;
+    const bool has_gradients =
+        accumulation_steps(&run->plan, micro_batch) > 1 || sheds_gradients(&run->plan, micro_batch);
+    const pass_peaks passes = walk_model(run, micro_batch, seq_len);
+    const bool is_forward = ledger_sum(&passes.forward) > ledger_sum(&passes.backward);
+    ledger fullest = is_forward ? passes.forward : passes.backward;
+    fullest.of[GRADIENTS] += has_gradients ? held->gradients : 0;
+    fullest.of[TEMPORARIES] += held->gathered_weights;
+    peak alive = {.phase = is_forward ? "forward" : "backward",
+                  .weights = fwplan_whole(held->weights),
+                  .optimizer = fwplan_whole(held->optimizer)};
+    const ledger update = {.of[GRADIENTS] = held->gradients,
+                           .of[TEMPORARIES] = held->optimizer_scratch};
+    if (ledger_sum(&update) > ledger_sum(&fullest)) {
+        fullest = update;
+        alive.phase = "optimizer";
+    }
+    fullest.of[GRADIENTS] += held->gradient_buffers;
 
-    const moment moments[] = {
-        /* The logits, their fp32 copy and their log-softmax. */
-        {"forward", earlier, layers + outside, logits * (plan->compute_bytes + upcast + FP32_BYTES),
-         held->cached_casts + held->gathered_weights},
-        /* The log-softmax, and the gradients on either side of it. */
-        {"backward", earlier, layers + outside, logits * 3 * FP32_BYTES,
-         held->cast_weights + held->gathered_weights},
-        /* The last layer, with all others still saved; then the first, with all gradients made. */
-        {"backward", after_head, layers + (plan->checkpointing ? one_layer : 0), 0,
-         scratch + held->cast_weights},
-        {"backward", held->gradients, one_layer, 0, scratch},
-        /* A tied table's two gradients are summed out of place. */
-        {"backward", held->gradients, 0, 0, 2 * held->tied_gradient},
-        {"optimizer", held->gradients, 0, 0, held->optimizer_scratch}};
-    const moment *fullest = moments;
-    for (size_t i = 1; i < sizeof moments / sizeof moments[0]; i++)
-        if (sum_of(&moments[i]) > sum_of(fullest))
-            fullest = &moments[i];
-    return *fullest;
-}
-
-peak peak_of(const step *run, uint64_t micro_batch)
-{
-    const moment at = fullest_moment(run, micro_batch);
-    peak alive = {.phase = at.phase,
-                  .weights = fwplan_whole(run->held.weights),
-                  .gradients = fwplan_whole(at.gradients + run->held.gradient_buckets),
-                  .optimizer = fwplan_whole(run->held.optimizer),
-                  .activations = fwplan_whole(at.activations),
-                  .logits = fwplan_whole(at.logits),
-                  .scratch = fwplan_whole(at.scratch)};
-    const uint64_t terms[] = {alive.weights,     alive.gradients, alive.optimizer,
-                              alive.activations, alive.logits,    alive.scratch};
-    for (size_t i = 0; i < sizeof terms / sizeof terms[0]; i++)
-        alive.total = fwplan_add(alive.total, terms[i]);
-    const runtime *costs = &run->where->costs;
-    alive.reserved = fwplan_add(alive.total, slack_bytes(costs, alive.total));
-    alive.required = fwplan_add(alive.reserved, overhead_bytes(costs, run->plan.gpus));
+    alive.total = fwplan_add(alive.weights, alive.optimizer);
+    for (size_t i = 0; i < TERMS; i++) {
+        alive.of[i] = fwplan_whole(fmax(fullest.of[i], 0));
+        alive.total = fwplan_add(alive.total, alive.of[i]);
+    }
+    const double slack = slack_of(run, passes.working_bytes, ledger_sum(&fullest));
+    alive.reserved = fwplan_add(alive.total, fwplan_whole(slack));
+    alive.required =
+        fwplan_add(alive.reserved, overhead_bytes(&run->where->scene.costs, run->plan.gpus));
     return alive;
 }
 
-bool step_fits(const step *run, uint64_t micro_batch)
+uint64_t least_required(const step *run)
 {
-    return peak_of(run, micro_batch).required <= run->where->device->available_bytes;
+    const state *held = &run->held;
+
+    /* A byte less for each term, which peak_of rounds by itself. */
+    const double passing = fmax(held->gradients, held->gathered_weights) + held->gradient_buffers;
+    const double bytes =
+        held->weights + held->optimizer + passing + slack_of(run, 0, passing) - TERMS;
+    return fwplan_add(fwplan_whole(fmax(bytes, 0)),
+                      overhead_bytes(&run->where->scene.costs, run->plan.gpus));
 }
 
-static bool batch_fits(const void *run, uint64_t micro_batch)
+bool step_fits(const step *run)
 {
-    return step_fits(run, micro_batch);
-}
-
-/* A batch that needs no accumulation is spared the earlier gradients, so it may fit where a
- * smaller one does not. Those batches are searched first. */
-uint64_t largest_micro_batch(const step *run)
-{
-    step at_once = *run;
-    at_once.plan.global_batch = 0;
-    const uint64_t largest = largest_that_holds(batch_fits, &at_once, (uint64_t)MOST_MICRO_BATCH);
-    return largest && step_fits(run, largest) ? largest
-                                              : largest_that_holds(batch_fits, run, largest);
+    const uint64_t available = run->where->scene.device->available_bytes;
+    return least_required(run) <= available &&
+           peak_of(run, run->plan.micro_batch, run->plan.seq_len).required <= available;
 }

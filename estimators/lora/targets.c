@@ -6,7 +6,7 @@
 
 static const char separators[] = ", ";
 
-static bool is_all_linear(const char *targets)
+bool is_all_linear(const char *targets)
 {
     return strcasecmp(targets, "all-linear") == 0 || strcasecmp(targets, "all_linear") == 0;
 }
@@ -21,10 +21,12 @@ static bool names(const char *target, size_t length, const fwplan_weight *weight
     return strncmp(tail, target, length) == 0 && (tail == weight->module || tail[-1] == '.');
 }
 
-static const char *next_target(const char *target)
+const char *take_target(const char **targets, size_t *length)
 {
-    target += strcspn(target, separators);
-    return target + strspn(target, separators);
+    const char *target = *targets + strspn(*targets, separators);
+    *length = strcspn(target, separators);
+    *targets = target + *length;
+    return *length ? target : NULL;
 }
 
 bool is_adapted(const recipe *plan, const fwplan_weight *weight)
@@ -33,8 +35,9 @@ bool is_adapted(const recipe *plan, const fwplan_weight *weight)
         return false;
     if (is_all_linear(plan->targets))
         return weight->role != FWPLAN_ROLE_HEAD;
-    for (const char *target = plan->targets; *target; target = next_target(target))
-        if (names(target, strcspn(target, separators), weight))
+    size_t length;
+    for (const char *rest = plan->targets, *target; (target = take_target(&rest, &length));)
+        if (names(target, length, weight))
             return true;
     return false;
 }
@@ -70,18 +73,19 @@ fwplan_status check_targets(const fwplan_model *model, const char *targets, fwpl
 {
     if (is_all_linear(targets))
         return FWPLAN_OK;
-    const char *target = targets + strspn(targets, separators);
-    const bool is_empty = !*target;
-    while (*target && is_in_model(model, target, strcspn(target, separators)))
-        target = next_target(target);
-    if (!*target && !is_empty)
+    size_t length;
+    const char *target = take_target(&targets, &length);
+    const bool is_empty = !target;
+    while (target && is_in_model(model, target, length))
+        target = take_target(&targets, &length);
+    if (!target && !is_empty)
         return FWPLAN_OK;
     char modules[400] = "";
     for (const fwplan_group *const *group = model->groups; *group; group++)
         list_modules((*group)->weights, modules, sizeof modules);
     list_modules(model->weights, modules, sizeof modules);
     fwplan_refuse(error, "lora-targets", "names \"%.*s\", which is no linear module of the model",
-                  (int)fwplan_min(strcspn(target, separators), 100), target);
+                  (int)fwplan_min(length, 100), target ? target : "");
     fwplan_hint(error, "use some of%s or all-linear", modules);
     return FWPLAN_BAD_INPUT;
 }

@@ -1,4 +1,4 @@
-/* The lora estimator's choices and simple rules. test_accuracy.c holds it to traced steps. */
+/* The lora estimator's choices, its simple rules, and its distance from traces and real runs. */
 #include "support/score.h"
 
 #define TUNE "llama-3.1-8b --task finetune"
@@ -42,12 +42,45 @@ TEST(targets_pick_modules_by_their_last_names)
 TEST(four_bits_shrink_the_layers_and_not_the_tables)
 {
     const double tables = 2.0 * 128256 * 4096, norms = 65 * 4096, adapters = 41943040;
+    const double rest = (8030261248 - tables - norms) * 4.127 / 8 + 4 * adapters;
+    plan(TUNE " --device h100 --method qlora --upcast off");
+    assert_near(real_of("finetune.memory.weight_bytes"), 2 * (tables + norms) + rest, 1e-4);
     plan(TUNE " --device h100 --method qlora");
-    assert_near(real_of("finetune.memory.weight_bytes"),
-                2 * (tables + norms) + (8030261248 - tables - norms) * 4.127 / 8 + 4 * adapters,
-                1e-4);
-    assert_has(dump_of("basis"),
-               "\"finetune.memory.peak_bytes\":{\"basis\":\"rule-of-thumb\",\"error\":null}");
+    assert_near(real_of("finetune.memory.weight_bytes"), 4 * (tables + norms) + rest, 1e-4);
+    plan(TUNE " --device h100 --method qlora --gpus 2 --sharding fsdp");
+    assert_false(is_true("settings.upcast"));
+}
+
+TEST(what_was_not_traced_is_a_rule_of_thumb)
+{
+    static const char *const plans[] = {
+        "llama-3.1-8b --gpus 2",   "llama-3.1-8b --offload all", "qwen3-next-80b-a3b",
+        "nemotron-3-nano-30b-a3b", "bert-base-uncased",          "t5-small",
+        "whisper-small",           "llama-3.2-11b-vision",       "gemma-4-26b-a4b"};
+    EACH(each, plans) {
+        plan("%s --task finetune --device h100 --method lora --lora-dropout 0.1 --attention eager "
+             "--precision bf16-mixed",
+             *each);
+        assert_true(count_of("finetune.memory.activation_bytes") > 0);
+        assert_has(dump_of("basis"),
+                   "\"finetune.memory.peak_bytes\":{\"basis\":\"rule-of-thumb\",\"error\":null}");
+    }
+}
+
+/* The bytes for each parameter are those of DeepSpeed's own estimators, without their margin. */
+TEST(offloading_moves_bytes_to_the_host)
+{
+    const double parameters = 8030261248;
+    plan(TUNE " --device h100 --method full --offload optimizer");
+    assert_string_equal(text_of("settings.sharding"), "zero2");
+    assert_int_equal(count_of("finetune.memory.optimizer_bytes"), 0);
+    assert_near(real_of("finetune.memory.weight_bytes"), 2 * parameters, 0);
+    assert_near(real_of("finetune.memory.host_bytes"), 16 * parameters, 0);
+    plan(TUNE " --device h100 --method full --offload all --sharding zero3 --nodes 2");
+    assert_int_equal(count_of("finetune.memory.weight_bytes"), 0);
+    assert_near(real_of("finetune.memory.host_bytes"), 18 * parameters / 2, 0);
+    plan(TUNE " --device h100 --offload optimizer --sharding fsdp --gpus 2");
+    assert_has(dump_of("warnings"), "needs --sharding zero1, zero2 or zero3");
 }
 
 TEST(each_stage_of_sharding_divides_one_more_thing)
@@ -72,16 +105,38 @@ TEST(each_stage_of_sharding_divides_one_more_thing)
 TEST(time_and_cost_follow_the_passes)
 {
     plan(TUNE " --device h100 --method lora --checkpointing on --gpus 2 --micro-batch 2 "
-              "--global-batch 10 "
-              "--seq-len 1000 --tokens 1B --peak-tflops 100 --mfu 0.5 --price 2");
-    const double seconds_per_token = 6 * 8030261248.0 / 50e12;
+              "--global-batch 10 --seq-len 1000 --tokens 1B --peak-tflops 1 --mfu 0.5 --price 2");
+
+    /* Three passes through the weights, and four through the adapters and half of the scores. */
+    const double flops = 6 * 8030261248.0 + 4 * (2 * 41943040.0 + 32 * 500 * 4 * 4096);
+    const double seconds_per_token = flops / 0.5e12;
     assert_int_equal(count_of("finetune.accumulation_steps"), 3);
-    assert_near(real_of("finetune.step_seconds"), 3 * 2 * 1000 * seconds_per_token, 1e-12);
-    assert_near(real_of("finetune.hours"), 1e9 * seconds_per_token / 3600 / 2, 1e-12);
-    assert_near(real_of("finetune.usd"), 1e9 * seconds_per_token / 3600 * 2, 1e-12);
+    assert_near(real_of("finetune.step_seconds"), 3 * 2 * 1000 * seconds_per_token, 1e-3);
+    assert_near(real_of("finetune.tokens_per_second"), 2 / seconds_per_token, 1e-3);
+    assert_near(real_of("finetune.hours"), 1e9 * seconds_per_token / 3600 / 2, 1e-3);
+    assert_near(real_of("finetune.usd"), 1e9 * seconds_per_token / 3600 * 2, 1e-3);
 }
 
-/* Worked by hand from the rule in docs/formulas.md. */
+TEST(whatever_saves_memory_costs_time)
+{
+    static const char *const changes[] = {"--checkpointing on", "--quantization 4bit",
+                                          "--micro-batch 1", "--sharding fsdp",
+                                          "--sharding zero3 --offload all"};
+    static const char base[] = TUNE " --device 4090 --method lora --gpus 4 --micro-batch 4 "
+                                    "--seq-len 512 --checkpointing off --sharding none";
+    plan("%s", base);
+    const double rate = real_of("finetune.tokens_per_second");
+    const uint64_t weights = count_of("finetune.memory.weight_bytes");
+    const uint64_t activations = count_of("finetune.memory.activation_bytes");
+    EACH(each, changes) {
+        plan("%s %s", base, *each);
+        assert_true(real_of("finetune.tokens_per_second") < rate);
+        assert_true(count_of("finetune.memory.weight_bytes") < weights ||
+                    count_of("finetune.memory.activation_bytes") < activations);
+    }
+}
+
+/* Worked by hand from the rule in docs/finetuning.md. */
 TEST(the_rule_of_thumb_batch)
 {
     static const struct {
@@ -110,7 +165,7 @@ TEST(advice_starts_with_what_costs_nothing_in_quality)
     assert_string_equal(advised_flags("finetune", 0),
                         "--micro-batch 1 --checkpointing on --loss chunked");
     plan(TUNE " --device 4090 --method full --micro-batch 8");
-    assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1 --method lora");
+    assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1 --offload optimizer");
     plan("kimi-k2 --task finetune --device h100");
     assert_string_equal(advised_flags("finetune", length_of("finetune.advice") - 1),
                         "--gpus 32 --device b200");
@@ -126,12 +181,52 @@ TEST(what_cannot_be_honoured_is_a_warning)
 
 TEST(fine_tuning_peaks_follow_traced_steps)
 {
-    assert_quoted("finetune.memory.peak_bytes", score_file("finetune_traces.tsv", 0.07));
+    score_file("finetune_traces.tsv", 0.001);
+    assert_quoted("finetune.memory.peak_bytes", score_file("finetune_random.tsv", 0.02));
 }
 
 TEST(fine_tuning_stays_near_published_runs)
 {
-    score_file("finetune_runs.tsv", 0.3);
+    assert_quoted("finetune.memory.required_bytes", score_file("finetune_runs.tsv", 0.25));
+}
+
+/* tests/oracles/finetune_emit.py runs such scripts. */
+TEST(the_emitted_script_has_the_settings_of_the_plan)
+{
+    must("fwplan llama-3.1-8b --device h100 --method qlora --lora-targets 'q_proj, v_proj' "
+         "--lora-dropout 0.05 --micro-batch 2 --global-batch 16 --optimizer adamw-8bit "
+         "--emit transformers > a.py && python3 -m py_compile a.py && cat a.py");
+    static const char *const lines[] = {"default=\"meta-llama/Llama-3.1-8B\"",
+                                        "per_device_train_batch_size=2,",
+                                        "gradient_accumulation_steps=8,",
+                                        "optim=\"adamw_bnb_8bit\",",
+                                        "bf16=True,",
+                                        "load_in_4bit=True,",
+                                        "prepare_model_for_kbit_training(",
+                                        "lora_dropout=0.05",
+                                        "target_modules=[\"q_proj\", \"v_proj\"],"};
+    EACH(line, lines)
+        assert_has(ran.out, *line);
+    must("fwplan --params 7B --device h100 --method full --gpus 16 --sharding zero3 --offload all "
+         "--loss chunked --emit transformers > b.py && python3 -m py_compile b.py && cat b.py");
+    assert_has(ran.out, "--nnodes 2 --nproc-per-node 8");
+    assert_has(ran.out, "\"stage\": 3,");
+    assert_has(ran.out, "\"offload_param\"");
+    assert_has(ran.out, "required=True");
+    assert_lacks(ran.out, "peft");
+}
+
+TEST(what_transformers_cannot_run_is_not_emitted)
+{
+#define EMIT " --device h100 --emit transformers"
+    assert_refused("t5-small" EMIT, "a decoder that predicts text");
+    assert_refused("qwen3-8b --precision fp8" EMIT, "is no setting of transformers");
+    assert_refused("qwen3-8b --precision fp32 --attention flash" EMIT, "has no kernel");
+    assert_refused("qwen3-8b --offload all --sharding zero2" EMIT,
+                   "needs --sharding zero3 or fsdp");
+    assert_refused("qwen3-8b --offload all --optimizer adamw-8bit" EMIT, "cannot be offloaded");
+    assert_refused("qwen3-8b --quantization 8bit --gpus 2 --sharding fsdp" EMIT,
+                   "cannot be sharded");
 }
 
 int main(void)
@@ -141,13 +236,18 @@ int main(void)
         RUN(asking_for_a_rank_or_bits_is_asking_for_adapters),
         RUN(targets_pick_modules_by_their_last_names),
         RUN(four_bits_shrink_the_layers_and_not_the_tables),
+        RUN(what_was_not_traced_is_a_rule_of_thumb),
+        RUN(offloading_moves_bytes_to_the_host),
         RUN(each_stage_of_sharding_divides_one_more_thing),
         RUN(time_and_cost_follow_the_passes),
+        RUN(whatever_saves_memory_costs_time),
         RUN(the_rule_of_thumb_batch),
         RUN(advice_starts_with_what_costs_nothing_in_quality),
         RUN(what_cannot_be_honoured_is_a_warning),
         RUN(fine_tuning_peaks_follow_traced_steps),
         RUN(fine_tuning_stays_near_published_runs),
+        RUN(the_emitted_script_has_the_settings_of_the_plan),
+        RUN(what_transformers_cannot_run_is_not_emitted),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

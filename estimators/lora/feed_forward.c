@@ -1,0 +1,122 @@
+/* The MLP, and routed experts as grouped_mm_experts_forward runs them. */
+#include "lora/pass.h"
+
+enum {
+    SHARED_GATE = READER + MOST_READERS - 1
+};
+
+/* NewGELUActivation: 0.5 * x * (1 + tanh(c * (x + 0.044715 * pow(x, 3)))). Autocast runs pow in
+ * fp32. */
+static tensor *stepwise_gelu(pass *in, tensor *x)
+{
+    tape *on = in->on;
+    tensor *half = elementwise(on, held(x), KEEPS_NOTHING);
+    tensor *y = power(on, cast(on, held(x), in->plan->has_autocast ? FP32_BYTES : x->width));
+    y = add(on, x, elementwise(on, y, KEEPS_NOTHING));
+    return multiply(on, half, soft_cap(on, y));
+}
+
+static tensor *activate(pass *in, tensor *x)
+{
+    return in->traits & FWPLAN_LAYER_STEPWISE_GELU ? stepwise_gelu(in, x)
+                                                   : elementwise(in->on, x, KEEPS_INPUT);
+}
+
+/* `both` holds the gate and what it scales. */
+static tensor *apply_gate(pass *in, tensor *both)
+{
+    tape *on = in->on;
+    tensor *up, *gate = split(on, both, both->count / 2, &up);
+    if (!(in->traits & FWPLAN_LAYER_CLAMPED_GATE))
+        return multiply(on, activate(in, gate), up);
+
+    /* (clamp(up) + 1) * gate * sigmoid(alpha * gate), with the gate clamped too. */
+    gate = elementwise(on, gate, KEEPS_INPUT);
+    up = elementwise(on, up, KEEPS_INPUT);
+    tensor *opening = elementwise(on, elementwise(on, held(gate), KEEPS_NOTHING), KEEPS_OUTPUT);
+    gate = multiply(on, gate, opening);
+    return multiply(on, elementwise(on, up, KEEPS_NOTHING), gate);
+}
+
+static tensor *mlp(pass *in, tensor *x, const block *of, bool is_gated)
+{
+    tensor *y = linear(in, held(x), of, READER);
+    if (of->parts[READER + 1]) {
+        y = activate(in, y);
+        y = multiply(in->on, y, linear(in, held(x), of, READER + 1));
+    } else {
+        y = is_gated ? apply_gate(in, y) : activate(in, y);
+    }
+    y = linear(in, y, of, WRITER);
+    drop(in->on, x);
+    return y;
+}
+
+/* Returns the weight of each chosen expert. */
+static tensor *route(pass *in, tensor *x, const block *of, double choices)
+{
+    tape *on = in->on;
+    const bool is_wide = in->traits & FWPLAN_LAYER_FP32_ROUTER;
+    tensor *scores = linear(in, is_wide ? cast(on, x, FP32_BYTES) : x, of, ROUTER);
+    const int width = is_wide ? FP32_BYTES : scores->width;
+    scores = transform(on, scores, KEEPS_OUTPUT, scores->count, FP32_BYTES);
+    return cast(on, gather(on, scores, choices, choices), width);
+}
+
+/* Autocast does not reach grouped_mm, so it works in the weights' type. Its result is masked into a
+ * copy. */
+static tensor *grouped_linear(pass *in, tensor *x, const fwplan_weight *weight, double choices)
+{
+    tape *on = in->on;
+    if (!weight)
+        return x;
+    tensor *y = product(on, cast(on, held(x), in->plan->weight_width), parameter_of(in, weight),
+                        choices * (double)weight->rows);
+    drop(on, x);
+    return elementwise(on, y, KEEPS_NOTHING);
+}
+
+/* Every token is copied once for each of its experts, so the load of each does not matter. */
+static tensor *routed(pass *in, tensor *x, const block *of, const block *router,
+                      const fwplan_feed_forward *shape)
+{
+    tape *on = in->on;
+    const double chosen = (double)shape->experts_per_token, choices = in->tokens * chosen;
+    tensor *shares = route(in, held(x), router, choices);
+    tensor *copies = gather(on, held(x), choices, x->count * chosen);
+    copies = elementwise(on, copies, KEEPS_NOTHING);
+    tensor *y = grouped_linear(in, held(copies), of->parts[READER], choices);
+    if (of->parts[READER + 1]) {
+        y = activate(in, y);
+        y = multiply(on, y, grouped_linear(in, held(copies), of->parts[READER + 1], choices));
+    } else {
+        y = shape->kind == FWPLAN_FEED_FORWARD_GATED ? apply_gate(in, y) : activate(in, y);
+    }
+    tensor *outputs = grouped_linear(in, y, of->parts[WRITER], choices);
+    y = gather(on, multiply(on, held(outputs), shares), choices, outputs->count);
+    y = cast(on, transform(on, y, KEEPS_NOTHING, x->count, y->width), x->width);
+    drop(on, outputs);
+    drop(on, copies);
+    drop(on, x);
+    return y;
+}
+
+tensor *feed_forward(pass *in, tensor *x, const block *dense, const block *experts,
+                     const fwplan_feed_forward *shape)
+{
+    const bool is_gated = shape->kind == FWPLAN_FEED_FORWARD_GATED;
+    if (!shape->experts)
+        return mlp(in, x, dense, is_gated);
+    if (!dense->parts[READER])
+        return routed(in, x, experts, dense, shape);
+
+    /* A shared expert with a gate of its own runs first. */
+    const bool is_first = dense->parts[SHARED_GATE];
+    tensor *shared = is_first ? mlp(in, held(x), dense, is_gated) : NULL;
+    tensor *y = routed(in, held(x), experts, dense, shape);
+    shared = is_first ? multiply(in->on, linear(in, held(x), dense, SHARED_GATE), shared)
+                      : mlp(in, held(x), dense, is_gated);
+    y = add(in->on, y, shared);
+    drop(in->on, x);
+    return y;
+}

@@ -1,0 +1,124 @@
+/* One layer forward and backward, on a tape of its own. */
+#include "lora/pass.h"
+
+/* A blueprint's fullest layer has 15 adapted matrices of 13 nodes, 10 norms of 9, and under 120
+ * nodes in its two attentions, activations and experts. */
+enum {
+    LAYER_NODES = 416
+};
+
+static tensor *end_block(pass *in, tensor *stream, tensor *y, const block *of)
+{
+    if (in->traits & FWPLAN_LAYER_RESIDUAL_DROPOUT)
+        y = dropout(in->on, y);
+    if (in->traits & FWPLAN_LAYER_SCALED_BLOCKS)
+        y = elementwise(in->on, y, KEEPS_NOTHING);
+    return add(in->on, stream, norm(in, y, of->parts[NORM_AFTER]));
+}
+
+static tensor *run_layer(pass *in, tensor *x, const fwplan_group *group, const block *blocks)
+{
+    tape *on = in->on;
+    const block *mixer = &blocks[MIXER_BLOCK], *cross = &blocks[CROSS_BLOCK],
+                *mlp = &blocks[MLP_BLOCK];
+    const bool is_parallel = in->traits & FWPLAN_LAYER_PARALLEL_BLOCKS;
+    tensor *scores = NULL, *cross_scores = NULL, *stream = held(x), *shared = NULL;
+    if (group->mixer->kind) {
+        tensor *y = norm(in, held(x), mixer->parts[NORM_BEFORE]);
+        shared = is_parallel && !mlp->parts[NORM_BEFORE] ? held(y) : NULL;
+        stream = end_block(in, stream, mix(in, y, mixer, group->mixer, &scores), mixer);
+    }
+
+    /* The source is taken to be as long as the target. */
+    if (group->cross_attention) {
+        tensor *y = norm(in, held(stream), cross->parts[NORM_BEFORE]);
+        stream =
+            end_block(in, stream, mix(in, y, cross, group->cross_attention, &cross_scores), cross);
+    }
+    if (group->feed_forward->kind) {
+        tensor *y =
+            shared ? shared : norm(in, held(is_parallel ? x : stream), mlp->parts[NORM_BEFORE]);
+        y = feed_forward(in, y, mlp, &blocks[EXPERT_BLOCK], group->feed_forward);
+        stream = end_block(in, stream, y, mlp);
+    }
+    drop(on, scores);
+    drop(on, cross_scores);
+    return stream;
+}
+
+static ledger difference(ledger a, const ledger *b)
+{
+    ledger_add(&a, b, -1);
+    return a;
+}
+
+/* Lets go of the inputs of 8-bit matrices, and returns their bytes. Several may share one. */
+static ledger unpin(pass *in)
+{
+    ledger pinned = {0};
+    for (size_t i = 0; i < in->pinned_count; i++) {
+        size_t first = 0;
+        while (in->pinned[first] != in->pinned[i])
+            first++;
+        if (first == i)
+            pinned.of[ACTIVATIONS] += in->pinned[i]->count * in->pinned[i]->width;
+        drop(in->on, in->pinned[i]);
+    }
+    return pinned;
+}
+
+/* A checkpointed layer keeps its input alone. Its backward pass goes as far as the first node that
+ * wants a saved tensor; with those gradients alive, the layer runs again up to its last save. */
+static void recompute(pass *in, const tensor *x, tensor *y, layer_profile *profile)
+{
+    tape *on = in->on;
+    const ledger pinned = unpin(in), saved = on->live;
+    ledger rerun = on->peak_when_saved;
+    profile->kept = profile->forward_peak = pinned;
+    profile->kept.of[ACTIVATIONS] += x->bytes;
+    profile->cached = (ledger){.of[TEMPORARIES] = in->cached_bytes};
+    add_live(on, &pinned, 1);
+    seed_gradient(on, y);
+    run_backward(on, saving_nodes(on));
+    ledger_add(&rerun, &on->live, 1);
+    ledger_add(&rerun, &saved, -1);
+    set_peak(on, &rerun);
+}
+
+layer_profile profile_layer(const pass *like, const step *run, size_t kind, bool needs_gradient)
+{
+    const layer_kind *layer = &run->where->drawn.kinds[kind];
+    node nodes[LAYER_NODES];
+    tensor tensors[TENSORS_FOR(LAYER_NODES)];
+    tape on = new_tape(nodes, LAYER_NODES, tensors);
+    pass in;
+    start_pass(&in, &on, run, (uint64_t)like->batch, (uint64_t)like->length);
+    in.traits = layer->group->traits;
+    block blocks[BLOCKS];
+    for (size_t i = 0; i < BLOCKS; i++)
+        blocks[i] = (block){layer->parts[i], run->adapted[kind][i]};
+
+    tensor *x = new_tensor(&on, in.tokens * (double)layer->group->hidden, run->plan.weight_width);
+    x->needs_gradient = needs_gradient;
+    tensor *y = run_layer(&in, x, layer->group, blocks);
+    layer_profile profile = {.passes_gradient = y->needs_gradient, .forward_peak = on.peak};
+    drop(&on, y);
+    const ledger with_casts = on.live;
+    end_autocast(&in);
+    profile.cached = difference(with_casts, &on.live);
+    if (run->plan.checkpointing) {
+        recompute(&in, x, y, &profile);
+    } else {
+        drop(&on, x);
+        profile.kept = on.live;
+        set_peak(&on, &on.live);
+        seed_gradient(&on, y);
+    }
+    run_backward(&on, 0);
+    drop(&on, x->gradient);
+    drop(&on, run->plan.checkpointing ? x : NULL);
+    profile.backward_peak = on.peak;
+    profile.left = on.live;
+    profile.working_bytes = on.peak_sum - on.peak.of[GRADIENTS];
+    return profile;
+}

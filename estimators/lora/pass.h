@@ -1,0 +1,73 @@
+/* One micro-batch on its way through the modules of transformers 5.17, PEFT 0.18 and
+ * bitsandbytes 0.50. Each function follows the forward method that it is named after. */
+#ifndef ESTIMATORS_LORA_PASS_H
+#define ESTIMATORS_LORA_PASS_H
+
+#include "lora/lora.h"
+#include "lora/operators.h"
+
+enum {
+    MOST_LINEARS = BLOCKS * PARTS
+};
+
+typedef struct pass {
+    tape *on;
+    const recipe *plan;
+    double batch;
+    double length;
+    double tokens;
+    uint64_t traits;
+
+    /* Tensors that outlive their use: autocast's copies of trained weights, until the forward pass
+     * ends; and the inputs of 8-bit matrices, until the loss is let go. */
+    double cached_bytes;
+    size_t cached_count;
+    tensor *cached[2 * MOST_LINEARS];
+    size_t pinned_count;
+    tensor *pinned[MOST_LINEARS];
+} pass;
+
+/* The weights of one block, with a bit for each part that has an adapter. */
+typedef struct block {
+    const fwplan_weight *const *parts;
+    uint32_t adapted;
+} block;
+
+/* modules.c */
+void start_pass(pass *in, tape *on, const step *run, uint64_t batch, uint64_t length);
+void end_autocast(pass *in);
+tensor *autocast(pass *in, tensor *x);
+tensor *parameter_of(pass *in, const fwplan_weight *weight);
+
+/* `matrix` is the parameter of `weight`. */
+tensor *linear_with(pass *in, tensor *x, const fwplan_weight *weight, tensor *matrix,
+                    bool has_adapter);
+
+/* These return `x` if there is no such weight. */
+tensor *linear(pass *in, tensor *x, const block *of, size_t part);
+tensor *norm(pass *in, tensor *x, const fwplan_weight *weight);
+
+/* mixer.c. `*scores` is null, or the attention weights that the layer is left holding. */
+tensor *mix(pass *in, tensor *x, const block *of, const fwplan_mixer *mixer, tensor **scores);
+
+/* Of the mask that the model makes for such a mixer, once for all its layers. */
+double mask_bytes(const pass *in, const fwplan_mixer *mixer);
+
+/* feed_forward.c */
+tensor *feed_forward(pass *in, tensor *x, const block *dense, const block *experts,
+                     const fwplan_feed_forward *shape);
+
+/* layer.c: what one layer does to memory. */
+typedef struct layer_profile {
+    bool passes_gradient; /* its output needs one */
+    ledger forward_peak;  /* above what the earlier layers have kept */
+    ledger kept;          /* from its forward pass until its backward pass */
+    ledger cached;        /* besides, until the model's forward pass ends */
+    ledger backward_peak; /* above what other layers hold */
+    ledger left;          /* after its backward pass */
+    double working_bytes; /* the most that it takes and gives back */
+} layer_profile;
+
+layer_profile profile_layer(const pass *like, const step *run, size_t kind, bool needs_gradient);
+
+#endif

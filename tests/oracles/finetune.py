@@ -78,7 +78,7 @@ def draw_targets(family: str, rng: random.Random) -> str:
     names = [*attention.get(family, ["q_proj", "k_proj", "v_proj"]), "o_proj"]
     names += mlp.get(family, ["gate_proj", "up_proj", "down_proj"])
     some = ",".join(rng.sample(names, rng.randint(1, len(names))))
-    return rng.choice(("all-linear", some))
+    return rng.choice(("all-linear", some)) if family in FAMILIES else "all-linear"
 
 
 def draw_settings(family: str, rng: random.Random) -> Values:

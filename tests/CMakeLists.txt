@@ -86,7 +86,7 @@ else()
     target_compile_definitions(test_vendors PRIVATE HAS_CUBLAS=false)
 endif()
 
-foreach(name checkpoint finetune fuzz hub kit latency megatron packaging pretrain serve step_time)
+foreach(name abi checkpoint finetune fuzz hub kit latency megatron packaging pretrain serve step_time)
     add_subdirectory(${name})
 endforeach()
 

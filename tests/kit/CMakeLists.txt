@@ -9,3 +9,13 @@ if(TARGET hub_fixture)
     target_link_libraries(test_check_bundled PRIVATE hub_fixture)
     target_compile_definitions(test_check_bundled PRIVATE HAS_HUB)
 endif()
+
+add_suite(schema)
+add_suite(guides)
+if(CMAKE_C_COMPILER_ID STREQUAL "GNU")
+    set(runtime libasan.so)
+else()
+    set(runtime libclang_rt.asan-${CMAKE_SYSTEM_PROCESSOR}.so)
+endif()
+target_compile_definitions(test_guides PRIVATE
+    LIBDIR="${CMAKE_INSTALL_LIBDIR}" COMPILER="${CMAKE_C_COMPILER}" ASAN_RUNTIME="${runtime}")

@@ -56,11 +56,12 @@ static inquiry *inquiry_for(exam *at, const char *model)
     fwplan_report *report = exam_alloc(at, 1, sizeof *report);
     inquiry *work = exam_alloc(at, 1, sizeof *work);
     job->session = &at->session;
-    *work = (inquiry){.memory = at->memory,
-                      .job = job,
-                      .session = job->session,
-                      .report = report,
-                      .devices = {at->memory, &at->session.host, &work->warnings}};
+    *work = (inquiry){
+        .memory = at->memory,
+        .job = job,
+        .session = job->session,
+        .report = report,
+        .devices = {.memory = at->memory, .host = &at->session.host, .warnings = &work->warnings}};
     const assignment given[] = {{.name = "model", .text = model},
                                 {.name = "device", .text = "h100-sxm"},
                                 {.name = "offline", .text = model == at->model ? "off" : "on"}};

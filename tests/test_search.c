@@ -91,6 +91,8 @@ static const char *const questions[][2] = {
     {"deepseek-v2-lite --task pretrain --device a100-sxm-40gb --gpus 8 --global-batch 96",
      "pretrain.step_seconds"},
     {"qwen3-8b --task pretrain --framework fsdp --devices h100,l40s --max-gpus 16", "pretrain.usd"},
+    {"qwen3-1.7b --task finetune --method lora --devices t4,4090 --max-gpus 2",
+     "finetune.usd_per_million_tokens"},
     {"qwen3-32b --task serve --engine vllm --devices 4090,h100 --max-gpus 4",
      "serve.usd_per_million_tokens"}};
 

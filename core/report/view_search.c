@@ -47,6 +47,14 @@ static void view_ranking(document *to, const char *heading, const node *results,
     if (!first_child(results))
         return;
     add_block(to, BLOCK_HEADING, TONE_STRONG, heading);
+    buffer legend = {.memory = memory};
+    for (size_t i = 0; i < COUNT_OF(measures); i++) {
+        const node *figure = node_at(results->first, measures[i]);
+        if (figure && figure->unit && figure->label)
+            buffer_join(&legend, " ", arena_printf(memory, "%s: %s.", figure->label, figure->unit));
+    }
+    if (legend.length)
+        add_block(to, BLOCK_PARAGRAPH, TONE_PLAIN, buffer_text(&legend));
     block *table = add_block(to, BLOCK_TABLE, TONE_PLAIN, "");
     add_column(to, table, COLUMN_NUMBER, "");
     add_column(to, table, COLUMN_FLAGS, "settings");

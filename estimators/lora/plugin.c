@@ -242,6 +242,12 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
 static const fwplan_emitter *const emitters[] = {
     FWPLAN_EMITTER(.name = "transformers", .write = write_script), NULL};
 
+static const fwplan_chart *const charts[] = {
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "micro-batch",
+                 .title = "Memory against micro-batch"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "seq-len", .title = "Memory against length"),
+    NULL};
+
 static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_SIZE,
                                                .task = "finetune",
                                                .title = "Fine-tuning",
@@ -254,7 +260,8 @@ static const fwplan_estimator_vtable vtable = {.size = FWPLAN_ESTIMATOR_VTABLE_S
                                                .explain = explain,
                                                .advise = advise,
                                                .emitters = emitters,
-                                               .candidates = candidates};
+                                               .candidates = candidates,
+                                               .charts = charts};
 
 const fwplan_plugin *fwplan_plugin_entry(void)
 {

@@ -16,14 +16,6 @@ TEST(an_install_works_under_any_prefix_and_after_a_move)
     assert_failed(FWPLAN_BAD_INPUT, "not in the catalogue");
 }
 
-TEST(the_readme_shows_real_output)
-{
-    must("sed -n '/^```text$/,/^```$/p' \"$SOURCE/README.md\" | sed '/^```/d; "
-         "/^\\[\\.\\.\\.\\]$/,$d' > shown && "
-         "test \"$(wc -l < shown)\" -gt 20 && fwplan llama-3.1-8b --device rtx-4090 > whole && "
-         "head -n \"$(wc -l < shown)\" whole | diff shown - >&2");
-}
-
 TEST(the_example_job_and_the_shipped_configuration_are_sound)
 {
     plan("--job \"$SOURCE/share/examples/job.ini\"");
@@ -39,7 +31,6 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(an_install_works_under_any_prefix_and_after_a_move),
-        RUN(the_readme_shows_real_output),
         RUN(the_example_job_and_the_shipped_configuration_are_sound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -58,17 +58,18 @@ function read_rows(question, first, rows,    lines, total, i, key, list, count) 
     return count
 }
 
-# The usage's second paragraph has a line for each command: its name, operands and a sentence.
-function read_commands(    lines, total, i, words) {
+# The usage's second paragraph has a line for each command: its name, operand and a sentence. The
+# sentence may show a longer form, as in "plugins check FILE".
+function read_commands(    lines, total, i, words, summary) {
     total = ask("--help --format text", lines)
     for (i = 3; i <= total && match(lines[i], / [A-Z][a-z]/); i++) {
         split(substr(lines[i], 1, RSTART), words, " ")
-        if (words[2] ~ /^[a-z]/) {
-            summaries[words[1] " " words[2]] = substr(lines[i], RSTART + 1)
+        summary = summaries[words[1]] = substr(lines[i], RSTART + 1)
+        operands[words[1]] = words[2]
+        if (match(summary, words[1] " [a-z]+ [A-Z][A-Z]+")) {
+            split(substr(summary, RSTART, RLENGTH), words, " ")
+            summaries[words[1] " " words[2]] = substr(summary, RSTART)
             operands[words[1] " " words[2]] = words[3]
-        } else {
-            summaries[words[1]] = substr(lines[i], RSTART + 1)
-            operands[words[1]] = words[2]
         }
     }
 }

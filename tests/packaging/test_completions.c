@@ -25,6 +25,8 @@ static const struct {
     {"./a\\ j", "./a job.ini"},
     {"tune -- python a\\ j", "a job.ini"},
     {"--plugins-dir ./my", "./my plugins"},
+    {"plugins ch", "check"},
+    {"plugins check a\\ j", "a job.ini"},
     {"--gpus a", "a"},
     {"--grid-inten", "--grid-inten"},
     {CARBON "--grid-inten", "--grid-intensity"},

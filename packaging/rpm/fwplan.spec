@@ -1,0 +1,235 @@
+# CUDA's headers are in no distribution's own repository: install NVIDIA's toolkit for --with cuda.
+%bcond_with cuda
+%bcond_without check
+%ifarch x86_64
+%bcond_without hip
+%bcond_without level_zero
+%else
+%bcond_with hip
+%bcond_with level_zero
+%endif
+
+%global plugindir %{_libdir}/fwplan
+%global required_plugins ascend;hub;opencl%{?with_cuda:;cuda;nvml}%{?with_hip:;hip}%{?with_level_zero:;level_zero}
+%global __provides_exclude_from ^%{plugindir}/
+%global about %{expand:
+fwplan tells whether a machine-learning model will fit on a GPU for
+fine-tuning, pre-training and serving, with which settings, and at what cost.}
+
+Name:           fwplan
+Version:        0.1.0
+Release:        1%{?dist}
+Summary:        Planner of memory and cost for training and serving models
+Group:          Applications/Engineering
+License:        Apache-2.0
+URL:            https://example.org/fwplan
+Source0:        %{url}/%{name}-%{version}.tar.gz
+
+BuildRequires:  cmake >= 3.21
+BuildRequires:  gcc
+BuildRequires:  make
+BuildRequires:  opencl-headers
+BuildRequires:  pkgconfig(inih)
+BuildRequires:  pkgconfig(json-c) >= 0.15
+BuildRequires:  pkgconfig(libcurl) >= 7.66
+BuildRequires:  pkgconfig(yaml-0.1)
+BuildRequires:  scdoc
+%if %{with hip}
+BuildRequires:  rocm-hip-devel
+%endif
+%if %{with level_zero}
+BuildRequires:  oneapi-level-zero-devel
+%endif
+%if %{with check}
+BuildRequires:  gcc-c++
+BuildRequires:  glibc-locale-source
+BuildRequires:  openssl
+BuildRequires:  pkgconfig(cmocka)
+BuildRequires:  python3
+%endif
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Recommends:     %{name}-plugin-hub%{?_isa} = %{version}-%{release}
+
+%description %{about}
+
+This package has the program and its manual. It plans for any device in its
+catalog; a vendor's plugin is needed only to see this machine's own GPUs.
+
+%package libs
+Summary:        Library and estimators of fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-data = %{version}-%{release}
+
+%description libs %{about}
+
+This package has the library, the estimators and the plugin for the CPU.
+
+%package data
+Summary:        Devices, models and configuration of fwplan
+Group:          Applications/Engineering
+BuildArch:      noarch
+
+%description data %{about}
+
+This package has the catalog of devices, the families and presets of models,
+and the system's configuration.
+
+%package devel
+Summary:        Development files of fwplan
+Group:          Development/Libraries
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description devel %{about}
+
+This package has what is needed to embed the library or to write a plugin.
+
+%package plugin-hub
+Summary:        Hugging Face Hub source for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description plugin-hub %{about}
+
+This plugin reads a model's shape from the Hugging Face Hub.
+
+%package plugin-ascend
+Summary:        Ascend NPUs for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description plugin-ascend %{about}
+
+This plugin finds and measures Huawei's Ascend NPUs, through CANN.
+
+%package plugin-opencl
+Summary:        OpenCL devices for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Recommends:     (ocl-icd or OpenCL-ICD-Loader)
+Suggests:       clblast
+
+%description plugin-opencl %{about}
+
+This plugin finds and measures the devices of any OpenCL driver.
+
+%if %{with cuda}
+%package plugin-cuda
+Summary:        NVIDIA GPUs for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+
+%description plugin-cuda %{about}
+
+This plugin finds and measures NVIDIA's GPUs, through the installed driver.
+%endif
+
+%if %{with hip}
+%package plugin-hip
+Summary:        AMD GPUs for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Recommends:     rocm-hip
+Suggests:       hipblas
+
+%description plugin-hip %{about}
+
+This plugin finds and measures AMD's GPUs, through HIP.
+%endif
+
+%if %{with level_zero}
+%package plugin-level-zero
+Summary:        Intel GPUs for fwplan
+Group:          Applications/Engineering
+Requires:       %{name}-libs%{?_isa} = %{version}-%{release}
+Recommends:     oneapi-level-zero
+
+%description plugin-level-zero %{about}
+
+This plugin finds and measures Intel's GPUs, through Level Zero.
+%endif
+
+%prep
+%autosetup
+
+# CMake is called without Fedora's macros, so that any system's rpmbuild can build this.
+%build
+%set_build_flags
+cmake -S . -B build -DCMAKE_BUILD_TYPE=None -DCMAKE_SKIP_INSTALL_RPATH=ON \
+    -DCMAKE_INSTALL_PREFIX=%{_prefix} -DCMAKE_INSTALL_LIBDIR=%{_lib} \
+    -DFWPLAN_SYSTEM_DIR=%{_sysconfdir}/fwplan -DFWPLAN_MAN_PAGES=ON \
+    -DFWPLAN_REQUIRED_PLUGINS='%{required_plugins}' \
+    %{!?with_cuda:-DCUDA_INCLUDE_DIR=OFF} %{!?with_hip:-DHIP_INCLUDE_DIR=OFF} \
+    %{!?with_level_zero:-DLEVEL_ZERO_INCLUDE_DIR=OFF} -DBUILD_TESTING=%{with check}
+cmake --build build %{?_smp_mflags}
+
+%install
+DESTDIR=%{buildroot} cmake --install build
+install -D -p -m 644 share/fwplan.ini %{buildroot}%{_sysconfdir}/fwplan/fwplan.ini
+rm %{buildroot}%{_datadir}/doc/fwplan/LICENSE
+# Debugging data and stripping are only for files that can be executed.
+chmod 755 %{buildroot}%{_libdir}/libfwplan.so.*.* %{buildroot}%{plugindir}/*.so
+
+%check
+%if %{with check}
+# The install suite uses another prefix, and so the RPATH that a package must not have.
+ctest --test-dir build %{?_smp_mflags} --output-on-failure -E '^install'
+%endif
+
+%post libs -p /sbin/ldconfig
+
+%postun libs -p /sbin/ldconfig
+
+%files
+%{_bindir}/fwplan
+%{_mandir}/man?/fwplan.*
+%{_datadir}/bash-completion/
+%{_datadir}/fish/
+%{_datadir}/zsh/
+%doc %{_datadir}/doc/fwplan/
+
+%files libs
+%{_libdir}/libfwplan.so.1*
+%dir %{plugindir}
+%{plugindir}/device-cpu.so
+%{plugindir}/estimator-*.so
+%{plugindir}/fwplan-worker
+
+%files data
+%license LICENSE
+%dir %{_sysconfdir}/fwplan
+%config(noreplace) %{_sysconfdir}/fwplan/fwplan.ini
+%{_datadir}/fwplan/
+
+%files devel
+%{_includedir}/fwplan/
+%{_libdir}/libfwplan.so
+%{_libdir}/cmake/fwplan/
+%{_libdir}/pkgconfig/fwplan.pc
+
+%files plugin-hub
+%{plugindir}/source-hub.so
+
+%files plugin-ascend
+%{plugindir}/device-ascend.so
+
+%files plugin-opencl
+%{plugindir}/device-opencl.so
+
+%if %{with cuda}
+%files plugin-cuda
+%{plugindir}/device-cuda.so
+%endif
+
+%if %{with hip}
+%files plugin-hip
+%{plugindir}/device-hip.so
+%endif
+
+%if %{with level_zero}
+%files plugin-level-zero
+%{plugindir}/device-level_zero.so
+%endif
+
+%changelog
+* Fri Dec 25 2026 fwplan packagers <packagers@example.org> - 0.1.0-1
+- Initial release

@@ -109,12 +109,12 @@ static fwplan_status listen_to(inspection *at, worker *running, fwplan_error *er
         } else if (heard.status == EVENT_BAD_INPUT) {
             *error = heard.error;
             return FWPLAN_BAD_INPUT;
-        } else if (heard.status >= EVENT_DONE) {
-            at->is_done = true;
+        } else if (heard.status >= EVENT_RETIRING) {
+            at->is_done = heard.status != EVENT_RETIRING;
             return FWPLAN_OK;
         } else {
             end_trial(at, (check_event)heard.status, heard.error.message);
-            if (heard.status != EVENT_KEPT || at->is_done)
+            if (heard.status == EVENT_BROKEN || heard.status == EVENT_UNTRIED || at->is_done)
                 return FWPLAN_OK;
         }
     }

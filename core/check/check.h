@@ -18,6 +18,7 @@ typedef enum check_event {
     EVENT_TRIAL,     /* one starts: its slot and promise */
     EVENT_CALL,      /* a slot is about to be called, and with what */
     EVENT_BAD_INPUT, /* the user's fault, and not the plugin's */
+    EVENT_RETIRING,  /* a new worker is to go on */
     EVENT_DONE
 } check_event;
 

@@ -53,11 +53,14 @@ void untried(exam *at, const char *format, ...)
     conclude(EVENT_UNTRIED, "", reason);
 }
 
-void absent(const char *slot)
+void absent(exam *at, const char *slot)
 {
     char reason[64];
     snprintf(reason, sizeof reason, "it has no %s", slot);
-    conclude(EVENT_ABSENT, "", reason);
+    tell(EVENT_ABSENT, "", reason);
+    if (at->has_called)
+        conclude(EVENT_RETIRING, "", "");
+    longjmp(at->next_trial, 1);
 }
 
 void bad_input(exam *at)
@@ -77,9 +80,13 @@ void announce(exam *at, const char *slot)
 {
     if (name_index(slot, list_texts(&at->lost_slots)) >= 0)
         untried(at, "what needs %s, which does not return", slot);
-    at->slot = slot;
+    const bool is_news = !at->has_called || slot != at->told_slot || at->input != at->told_input;
+    at->slot = at->told_slot = slot;
+    at->told_input = at->input;
+    at->has_called = true;
     at->error = (fwplan_error){0};
-    tell(EVENT_CALL, slot, at->input ? at->input : "");
+    if (is_news)
+        tell(EVENT_CALL, slot, at->input ? at->input : "");
 }
 
 fwplan_status heard(exam *at, fwplan_status status)
@@ -206,6 +213,19 @@ static void add_trials(exam *at, const trial *suite, list *trials)
         list_add(at->memory, trials, suite);
 }
 
+static void run_trial(exam *at, const trial *next)
+{
+    at->input = NULL;
+    tell(EVENT_TRIAL, next->slot, next->promise);
+    if (next != &first_trial && !at->subject)
+        load(at);
+    at->has_called = false;
+    if (setjmp(at->next_trial))
+        return;
+    next->run(at);
+    tell(EVENT_KEPT, "", "");
+}
+
 int check(char **arguments)
 {
     fcntl(PLUGIN_FD, F_SETFD, FD_CLOEXEC);
@@ -224,14 +244,7 @@ int check(char **arguments)
     for (const trial *const *suite = suites[file->kind]; *suite; suite++)
         add_trials(&at, *suite, &trials);
     add_trials(&at, last_trials, &trials);
-    for (size_t i = strtoul(arguments[ARGUMENT_FIRST_TRIAL], NULL, 10); i < trials.count; i++) {
-        const trial *each = trials.items[i];
-        at.input = NULL;
-        tell(EVENT_TRIAL, each->slot, each->promise);
-        if (i > 0 && !at.subject)
-            load(&at);
-        each->run(&at);
-        tell(EVENT_KEPT, "", "");
-    }
+    for (size_t i = strtoul(arguments[ARGUMENT_FIRST_TRIAL], NULL, 10); i < trials.count; i++)
+        run_trial(&at, trials.items[i]);
     conclude(EVENT_DONE, "", "");
 }

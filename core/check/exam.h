@@ -1,9 +1,11 @@
 /* The worker's side of the conformance test. A trial reads like a test: it returns if the promise
- * is kept, and any other verdict ends the process. */
+ * is kept, and any other verdict ends it on the spot. */
 #ifndef CORE_CHECK_EXAM_H
 #define CORE_CHECK_EXAM_H
 
 #include "check/check.h"
+
+#include <setjmp.h>
 
 typedef struct exam {
     arena *memory;
@@ -19,6 +21,12 @@ typedef struct exam {
     const char *slot;
     const char *input; /* what it is tried on, for people; or null */
     fwplan_error error;
+
+    /* Of this trial. One that has called nothing has left nothing, and needs no new process. */
+    bool has_called;
+    const char *told_slot;
+    const char *told_input;
+    jmp_buf next_trial;
 } exam;
 
 typedef struct trial {
@@ -45,7 +53,7 @@ void announce(exam *at, const char *slot);
         (announce(at, #slot " with a null error"), (at)->subject->kind.slot(__VA_ARGS__, NULL)))
 
 /* Ends a trial for a slot that the subject lacks. */
-#define NEED(at, kind, slot) ((at)->subject->kind.slot ? (void)0 : absent(#slot))
+#define NEED(at, kind, slot) ((at)->subject->kind.slot ? (void)0 : absent(at, #slot))
 
 /* Returns a status that is one of the header's, and comes with a message if it is a failure. */
 fwplan_status heard(exam *at, fwplan_status status);
@@ -57,7 +65,7 @@ void expect_success(exam *at, fwplan_status status);
 /* `format` is a predicate: the last call's slot and input go in front. */
 _Noreturn void broken(exam *at, const char *format, ...) FWPLAN_PRINTF(2, 3);
 _Noreturn void untried(exam *at, const char *format, ...) FWPLAN_PRINTF(2, 3);
-_Noreturn void absent(const char *slot);
+_Noreturn void absent(exam *at, const char *slot);
 
 /* With `at->error`. */
 _Noreturn void bad_input(exam *at);

@@ -146,6 +146,20 @@ TEST(no_layout_that_plan_accepts_beats_the_first)
     assert_true(fitting > 10);
 }
 
+TEST(a_given_batch_opens_the_sizes_that_suit_it)
+{
+    static const char *const rivals[][2] = {
+        {"llama-3.1-8b --gpus 4 --global-batch 60", "--tp 2 --micro-batch 5"},
+        {"llama-3.1-70b --gpus 256 --global-batch 8", "--tp 16 --pp 8 --cp 2"},
+        {"llama-3.1-70b --gpus 256 --global-batch 8 --tp 8", "--pp 8 --cp 4"}};
+    EACH(each, rivals) {
+        plan("%s --task pretrain --device h100 --require-fit %s", (*each)[0], (*each)[1]);
+        const double rival = real_of("pretrain.step_seconds");
+        plan("search %s --task pretrain --device h100 --top 1", (*each)[0]);
+        assert_true(real_of("search.results.0.pretrain.step_seconds") <= rival);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -158,6 +172,7 @@ int main(void)
         RUN(pruning_drops_nothing_that_fits_and_threads_change_nothing),
         RUN(a_results_flags_give_its_plan),
         RUN(no_layout_that_plan_accepts_beats_the_first),
+        RUN(a_given_batch_opens_the_sizes_that_suit_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -5,9 +5,11 @@
 
 enum {
     USUAL_NODE = 8, /* TP this wide is worth a try, even across smaller nodes */
+    MOST_TP = 64,
     MOST_CP = 64,
     LEAST_CP_TOKENS = 2048, /* on each GPU; below that, the ring cannot hide behind attention */
-    MOST_MICRO_BATCH_TRIED = 64,
+    MOST_MICRO_BATCH_TRIED = 64, /* the bits of a word */
+    MICRO_BATCHES_A_RANK = 4,    /* with more, the bubble is too small to be worth wider TP or CP */
     FEW_LAYERS_ONE_IN = 8,
     BLOCK_STEPS = 4
 };
@@ -81,17 +83,30 @@ static void list_depths(const digest *sums, fwplan_value *const *options, layout
     }
 }
 
-/* Short pieces are tried only where a given DP leaves no other way to use the GPUs. */
+/* A small batch fills a pipeline only if each sequence is spread over many GPUs: there are
+ * batch x TP x CP / GPUs micro-batches for each rank. Gives the TP x CP that makes enough. */
+static uint64_t spread_for_batch(const layout *run)
+{
+    return run->global_batch ? MICRO_BATCHES_A_RANK * run->sizes.gpus / run->global_batch : 1;
+}
+
+static uint64_t most_tp(const digest *sums, const layout *run)
+{
+    const uint64_t node = fwplan_max(sums->where.device->devices_per_node, USUAL_NODE);
+    return fwplan_max(node, fwplan_min(spread_for_batch(run), MOST_TP));
+}
+
+/* Short pieces are tried only where a given DP or batch leaves few other ways to use the GPUs. */
 static uint64_t most_cp(const layout *run)
 {
-    return run->sizes.dp ? MOST_CP
-                         : fwplan_min(fwplan_max(run->seq_len / LEAST_CP_TOKENS, 1), MOST_CP);
+    const uint64_t useful = fwplan_max(run->seq_len / LEAST_CP_TOKENS,
+                                       spread_for_batch(run) / fwplan_max(run->sizes.tp, 1));
+    return run->sizes.dp ? MOST_CP : fwplan_min(fwplan_max(useful, 1), MOST_CP);
 }
 
 static void list_chunk_counts(const digest *sums, layout *run, fwplan_candidates *values)
 {
     const uint64_t layers = sums->where.model->layers, pp = run->sizes.pp;
-
     const uint64_t most = pp == 1 ? 1 : fwplan_min((layers + 2) / pp, MOST_CHUNKS);
     stage_split split;
     for (run->vpp = 1; run->vpp <= most; run->vpp++)
@@ -151,11 +166,33 @@ static void list_blocks(uint64_t layers, fwplan_candidates *values)
     }
 }
 
+/* In order. Only the odd ones take a division, and most batches have few. */
+static void list_small_divisors(uint64_t of, fwplan_candidates *values)
+{
+    const int twos = __builtin_ctzll(of);
+    const uint64_t odd_part = of >> twos;
+    uint64_t found = 0; /* bit n - 1 stands for n */
+    for (uint64_t odd = 1; odd <= fwplan_min(odd_part, MOST_MICRO_BATCH_TRIED); odd += 2) {
+        const uint64_t most = odd_part % odd ? 0 : fwplan_min(odd << twos, MOST_MICRO_BATCH_TRIED);
+        for (uint64_t divisor = odd; divisor <= most; divisor *= 2)
+            found |= UINT64_C(1) << (divisor - 1);
+    }
+    for (; found; found &= found - 1)
+        add_count(values, (uint64_t)__builtin_ctzll(found) + 1);
+}
+
+/* An open batch is rounded up to suit each, so memory is sure to grow only from one to its double.
+ */
 static void list_micro_batches(layout *run, fwplan_candidates *values)
 {
     values->memory_grows = true;
-    for (run->micro_batch = 1; run->micro_batch <= MOST_MICRO_BATCH_TRIED && suits_batch(run);
-         run->micro_batch *= 2)
+    run->micro_batch = 1;
+    if (run->global_batch) {
+        if (suits_batch(run))
+            list_small_divisors(run->global_batch / batch_multiple(run), values);
+        return;
+    }
+    for (; run->micro_batch <= MOST_MICRO_BATCH_TRIED && suits_batch(run); run->micro_batch *= 2)
         add_count(values, run->micro_batch);
 }
 
@@ -163,11 +200,10 @@ static void list_parallel(const digest *sums, fwplan_value *const *options, size
                           layout *run, fwplan_candidates *values)
 {
     topology *sizes = &run->sizes;
-    const uint64_t node = fwplan_max(sums->where.device->devices_per_node, USUAL_NODE);
     if (run->pipeline_layout && option == TOPOLOGY_TP && !options[TOPOLOGY_PP]->state)
         sizes->pp = 0;
     if (option == TOPOLOGY_TP)
-        list_sizes(sums, run, &sizes->tp, sizes->gpus, node, values);
+        list_sizes(sums, run, &sizes->tp, sizes->gpus, most_tp(sums, run), values);
     else if (option == TOPOLOGY_PP)
         list_depths(sums, options, run, values);
     else if (option == TOPOLOGY_CP)
@@ -181,7 +217,6 @@ static void list_parallel(const digest *sums, fwplan_value *const *options, size
 static void list_recomputation(const digest *sums, fwplan_value *const *options, size_t option,
                                const layout *run, fwplan_candidates *values)
 {
-
     if (option == LAYOUT_RECOMPUTE) {
         list_modes(sums, options, run, values);
     } else if (option == LAYOUT_RECOMPUTE_METHOD) {

@@ -5,7 +5,6 @@
 #include "common/survey.h"
 
 enum {
-
     USUAL_EP = 64,
     MOST_EP = 1024,
     MOST_CP = 64,

@@ -80,6 +80,10 @@ TEST(a_search_that_makes_no_sense_is_refused)
     assert_refused("search " GRID "--devices h100,nonesuch",
                    "--devices nonesuch is not in the catalogue");
     assert_refused("search " GRID "--devices ,", "names none");
+    assert_refused("search " GRID SMALL_CARD "--gpus 16 --max-gpus 8",
+                   "--max-gpus 8 is fewer than the 16 GPUs that are given");
+    assert_refused("search qwen3-8b --task pretrain --devices h100 --pp 3 --max-gpus 2",
+                   "raise --max-gpus");
     assert_refused("search bert-base-uncased --task serve --device h100 --objective memory",
                    "generates no tokens");
     assert_refused("qwen3-8b --top 3", "it is for fwplan search");
@@ -160,6 +164,14 @@ TEST(a_given_batch_opens_the_sizes_that_suit_it)
     }
 }
 
+TEST(sizes_that_no_power_of_two_suits_are_tried_on_their_own_multiples)
+{
+    plan("search qwen3-1.7b --task pretrain --devices h100 --pp 3 --tp 1 --max-gpus 16");
+    assert_int_equal(length_of("search.hardware"), 3);
+    for (size_t i = 0; i < 3; i++)
+        assert_int_equal(json_object_get_int(json_at("search.hardware.%zu.gpus", i)) % 3, 0);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -173,6 +185,7 @@ int main(void)
         RUN(a_results_flags_give_its_plan),
         RUN(no_layout_that_plan_accepts_beats_the_first),
         RUN(a_given_batch_opens_the_sizes_that_suit_it),
+        RUN(sizes_that_no_power_of_two_suits_are_tried_on_their_own_multiples),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -4,6 +4,7 @@
 #include "base/names.h"
 #include "base/text.h"
 
+#include <inttypes.h>
 #include <sched.h>
 #include <unistd.h>
 
@@ -109,6 +110,19 @@ static list rankable_devices(const survey *plan)
     return ids;
 }
 
+/* The GPUs that `plan` would take. */
+static fwplan_status usual_gpus(const survey *plan, const ground *on, uint64_t *gpus,
+                                fwplan_error *error)
+{
+    task_run usual;
+    const fwplan_status status =
+        run_task(plan->work, plan->space.task, &on->assignments, &usual, error);
+    if (!status)
+        *gpus = fwplan_max(usual.options[OPTION_GPUS].count, 1);
+    run_release(&usual);
+    return status;
+}
+
 /* `device` is null for the one that --device names. */
 static fwplan_status add_ground(survey *plan, const char *device, fwplan_error *error)
 {
@@ -126,18 +140,22 @@ static fwplan_status add_ground(survey *plan, const char *device, fwplan_error *
     if (added->run.lacks_terms)
         return fwplan_fail(error, FWPLAN_BAD_INPUT, "nothing can be searched: %s",
                            list_texts(&added->run.omissions)[0]);
+    if (plan->grounds.count == 1 && (status = choose_axes(&plan->space, added->run.options, error)))
+        return status;
 
     const fwplan_value gpus = added->run.options[OPTION_GPUS],
                        most = setting(work, OPTION_MAX_GPUS);
+    if (gpus.state && most.state && gpus.count > most.count) {
+        fwplan_refuse(error, "max-gpus", "is fewer than the %" PRIu64 " GPUs that are given",
+                      gpus.count);
+        return blame(core_assignment(work->job, OPTION_MAX_GPUS), error);
+    }
     added->next_gpus = gpus.state ? gpus.count : 1;
     added->most_gpus = gpus.state ? gpus.count : most.state ? most.count : MOST_GPUS;
     if (gpus.state || plan->has_devices || most.state)
         return FWPLAN_OK;
-    task_run usual;
-    status = run_task(work, plan->space.task, &added->assignments, &usual, error);
-    if (!status)
-        added->next_gpus = added->most_gpus = fwplan_max(usual.options[OPTION_GPUS].count, 1);
-    run_release(&usual);
+    status = usual_gpus(plan, added, &added->next_gpus, error);
+    added->most_gpus = added->next_gpus;
     return status;
 }
 
@@ -209,20 +227,28 @@ static size_t thread_count(const inquiry *work)
     return given.state ? given.count : fwplan_min(usable > 1 ? (uint64_t)usable : 1, MOST_THREADS);
 }
 
-/* The plan that the user's own settings give says why none is sound, if anything does. */
-static fwplan_status refuse_space(survey *plan, fwplan_error *error)
+static fwplan_status search_rounds(survey *plan, crew *threads, tally *found, fwplan_error *error)
 {
-    const ground *first = plan->grounds.items[0];
-    task_run usual;
-    const fwplan_status status =
-        run_task(plan->work, plan->space.task, &first->assignments, &usual, error);
-    run_release(&usual);
-    if (status)
-        return status;
-    fwplan_fail(error, FWPLAN_BAD_INPUT,
-                "none of the settings that a search tries goes with those given");
-    fwplan_hint(error, "give --gpus, or leave more options open");
-    return FWPLAN_BAD_INPUT;
+    for (list round = next_sites(plan); round.count; round = next_sites(plan)) {
+        if (search_sites(threads, &round, error))
+            return FWPLAN_FAILED;
+        if (!setting(plan->work, OPTION_MAX_GPUS).state)
+            bound_gpus(&round);
+    }
+    *found = (tally){.best = found->best, .room = found->room};
+    gather_tallies(threads, found);
+    return FWPLAN_OK;
+}
+
+/* No power of two suits sizes such as --pp 3. If nothing else does, `plan` says why. */
+static fwplan_status restart_from_usual_gpus(survey *plan, fwplan_error *error)
+{
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < plan->grounds.count; i++) {
+        ground *each = plan->grounds.items[i];
+        status = usual_gpus(plan, each, &each->next_gpus, error);
+    }
+    return status;
 }
 
 static fwplan_status run_search(survey *plan, fwplan_error *error)
@@ -233,15 +259,19 @@ static fwplan_status run_search(survey *plan, fwplan_error *error)
     crew *threads = new_crew(work, &plan->space, thread_count(work), top);
     if (!threads)
         return out_of_memory(error);
-    for (list round = next_sites(plan); round.count; round = next_sites(plan)) {
-        if (search_sites(threads, &round, error))
-            return FWPLAN_FAILED;
-        if (!setting(work, OPTION_MAX_GPUS).state)
-            bound_gpus(&round);
-    }
-    gather_tallies(threads, &found);
-    return found.evaluated ? report_search(work, &plan->space, &plan->sites, &found, error)
-                           : refuse_space(plan, error);
+    fwplan_status status = search_rounds(plan, threads, &found, error);
+    if (!status && !found.evaluated && !(status = restart_from_usual_gpus(plan, error)))
+        status = search_rounds(plan, threads, &found, error);
+    if (status)
+        return status;
+    if (found.evaluated)
+        return report_search(work, &plan->space, &plan->sites, &found, error);
+    fwplan_fail(error, FWPLAN_BAD_INPUT,
+                "none of the settings that a search tries goes with those given");
+    fwplan_hint(error, "%s, or leave more options open",
+                setting(work, OPTION_MAX_GPUS).state ? "raise --max-gpus"
+                                                     : "give another number of GPUs");
+    return FWPLAN_BAD_INPUT;
 }
 
 fwplan_status answer_search(inquiry *work, fwplan_error *error)
@@ -252,9 +282,7 @@ fwplan_status answer_search(inquiry *work, fwplan_error *error)
     fwplan_status status;
     if (!(status = choose_task(work, &plan.space.task, error)) &&
         !(status = choose_objective(&plan, error)) && !(status = load_model(work, error)) &&
-        !(status = add_grounds(&plan, error)) &&
-        !(status = choose_axes(&plan.space, ((const ground *)plan.grounds.items[0])->run.options,
-                               error)))
+        !(status = add_grounds(&plan, error)))
         status = run_search(&plan, error);
     for (size_t i = 0; i < plan.grounds.count; i++)
         run_release(&((ground *)plan.grounds.items[i])->run);

@@ -45,6 +45,30 @@ TEST(a_search_draws_cost_against_time)
 {
     must("fwplan search " GRID "--format html");
     assert_has(ran.out, "<figcaption>Cost against time");
+    must("fwplan search qwen3-1.7b --task pretrain --devices h100 --max-gpus 2 --format html | "
+         "sed -n '/each set of devices/,$p' | grep -A1 'Cost against time'");
+    assert_has(ran.out, "</circle><text");
+    assert_has(ran.out, ">2</text></svg>");
+}
+
+#define PIPELINE "llama-3.1-8b --task pretrain --device h100 --gpus 8 --pp 4 --global-batch 8 "
+
+TEST(a_ranks_bar_is_as_long_as_what_it_needs)
+{
+    plan(PIPELINE);
+    assert_int_equal(count_of("pretrain.ranks.0.overhead_bytes"),
+                     count_of("pretrain.ranks.0.required_bytes") -
+                         count_of("pretrain.ranks.0.total_bytes"));
+    must("fwplan " PIPELINE "--format html");
+    assert_has(ran.out, "<title>overhead: ");
+}
+
+TEST(a_sweep_leaves_out_what_plan_would_refuse)
+{
+    must("fwplan " PIPELINE "--format html");
+    assert_has(ran.out, "Memory against micro-batch");
+    must("fwplan " PIPELINE "--vpp 2 --format html");
+    assert_lacks(ran.out, "Memory against micro-batch");
 }
 
 TEST(other_formats_carry_no_charts)
@@ -59,6 +83,8 @@ int main(void)
         RUN(a_page_fits_a_phone_and_markup_in_a_name_stays_text),
         RUN(a_strangers_chart_is_drawn_also_in_the_dark),
         RUN(a_search_draws_cost_against_time),
+        RUN(a_ranks_bar_is_as_long_as_what_it_needs),
+        RUN(a_sweep_leaves_out_what_plan_would_refuse),
         RUN(other_formats_carry_no_charts),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -179,6 +179,17 @@ static void write_curve(const canvas *on)
     buffer_add(on->out, "</svg></div>\n");
 }
 
+/* Whether their numbers would touch on a phone. */
+static bool crowds_earlier_point(const canvas *on, const node *row, double right)
+{
+    for (const node *other = on->rows->first; other != row; other = other->next)
+        if (fabs(real_at(other, "x") - real_at(row, "x")) < 0.04 * right &&
+            fabs(height_of(on, sum_of(other)) - height_of(on, sum_of(row))) < 14)
+            return true;
+    return false;
+}
+
+/* Paper has no tooltips, so points bear the numbers of their rows. */
 static void write_points(const canvas *on)
 {
     double right = 1e-9;
@@ -189,8 +200,15 @@ static void write_points(const canvas *on)
     for (int i = 0; i * tick <= right; i++)
         write_label(on, 100 * i * tick / right, PLOT_HEIGHT + MARGIN + 17, 0, "middle",
                     tick_text(on->out->memory, i * tick));
-    EACH_CHILD(row, on->rows)
-        write_point(on, row, 100 * real_at(row, "x") / right);
+    uint64_t place = 0;
+    EACH_CHILD(row, on->rows) {
+        const double x = 100 * real_at(row, "x") / right;
+        write_point(on, row, x);
+        place++;
+        if (!crowds_earlier_point(on, row, right))
+            write_label(on, x, height_of(on, sum_of(row)) - 10, 0, "middle",
+                        with_commas(on->out->memory, place));
+    }
     buffer_add(on->out, "</svg></div>\n");
 }
 
@@ -223,7 +241,9 @@ void write_chart(buffer *out, const node *chart)
     canvas on = {out, chart, node_at(chart, "rows"), .limit = real_at(chart, "limit")};
     EACH_CHILD(row, on.rows)
         on.top = fmax(on.top, fmax(on.limit, sum_of(row)));
-    if (!on.rows || !isnormal(on.top))
+    const uint64_t shape = count_at(chart, "shape");
+    if (!first_child(on.rows) || !isnormal(on.top) ||
+        (shape == CHART_LINE && !on.rows->first->next))
         return;
     on.top *= 1.03;
     on.tick = tick_for(on.top);
@@ -232,7 +252,6 @@ void write_chart(buffer *out, const node *chart)
     if (text_at(chart, "unit"))
         add_escaped(out, arena_printf(out->memory, ", in %s", text_at(chart, "unit")));
     buffer_add(out, "</figcaption>\n");
-    const uint64_t shape = count_at(chart, "shape");
     (shape == CHART_BARS ? write_bars : shape == CHART_LINE ? write_curve : write_points)(&on);
     write_numbers(&on, shape == CHART_POINTS);
     buffer_add(out, "</figure>\n");

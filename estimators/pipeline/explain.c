@@ -22,6 +22,7 @@ static const fwplan_quantity *const rank_columns[] = {
     BYTES("activation_bytes", "activations", FWPLAN_MODELLED),
     BYTES("workspace_bytes", NULL, FWPLAN_MODELLED),
     BYTES("total_bytes", NULL, FWPLAN_MODELLED),
+    BYTES("overhead_bytes", NULL, FWPLAN_RULE_OF_THUMB),
     BYTES("required_bytes", "needed", FWPLAN_MODELLED),
     NULL};
 
@@ -74,19 +75,20 @@ static void list_rank(const sizing *sized, uint64_t rank, bool is_fullest,
                       fwplan_explainer *explainer)
 {
     const rank_memory memory = memory_of(sized, rank);
-    const fwplan_value cells[] = {
-        fwplan_count(rank),
-        fwplan_count(memory.layers),
-        fwplan_count(memory.parameters),
-        fwplan_count(memory.expert_parameters),
-        fwplan_count(memory.weight_bytes),
-        fwplan_count(memory.gradient_bytes),
-        fwplan_count(memory.optimizer_bytes),
-        fwplan_count(memory.static_bytes),
-        with_activations(sized, memory.activation_bytes),
-        fwplan_count(memory.workspace_bytes),
-        with_activations(sized, memory.total_bytes),
-        with_activations(sized, required_bytes(sized->sums, sized->run, &memory))};
+    const uint64_t required = required_bytes(sized->sums, sized->run, &memory);
+    const fwplan_value cells[] = {fwplan_count(rank),
+                                  fwplan_count(memory.layers),
+                                  fwplan_count(memory.parameters),
+                                  fwplan_count(memory.expert_parameters),
+                                  fwplan_count(memory.weight_bytes),
+                                  fwplan_count(memory.gradient_bytes),
+                                  fwplan_count(memory.optimizer_bytes),
+                                  fwplan_count(memory.static_bytes),
+                                  with_activations(sized, memory.activation_bytes),
+                                  fwplan_count(memory.workspace_bytes),
+                                  with_activations(sized, memory.total_bytes),
+                                  fwplan_count(required - memory.total_bytes),
+                                  with_activations(sized, required)};
     fwplan_row *row = explainer->row(explainer, NULL, &ranks, cells);
     if (row)
         list_chunks(sized, rank, memory.forwards, is_fullest, explainer, row);

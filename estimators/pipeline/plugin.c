@@ -54,6 +54,10 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     stage_split split;
     sizing sized;
     rank_memory memory;
+
+    /* A chart varies the micro-batch without settling again. */
+    if (run.micro_batches < (run.vpp > 1 ? run.sizes.pp : 1))
+        return fwplan_refuse(error, "micro-batch", "is too large for the global batch");
     if (split_layers(sums->where.model->layers, &run, &split, error))
         return FWPLAN_BAD_INPUT;
     start_sizing(&sized, sums, &run, &split);
@@ -73,13 +77,17 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     return FWPLAN_OK;
 }
 
-static const char *const tensors_of_rank[] = {"weight_bytes",    "gradient_bytes",
-                                              "optimizer_bytes", "activation_bytes",
-                                              "workspace_bytes", NULL};
+static const char *const parts_of_rank[] = {"weight_bytes",
+                                            "gradient_bytes",
+                                            "optimizer_bytes",
+                                            "activation_bytes",
+                                            "workspace_bytes",
+                                            "overhead_bytes",
+                                            NULL};
 
 static const fwplan_chart *const charts[] = {
-    FWPLAN_CHART(.kind = FWPLAN_CHART_ROWS, .key = "ranks", .columns = tensors_of_rank,
-                 .title = "Tensors on each pipeline rank"),
+    FWPLAN_CHART(.kind = FWPLAN_CHART_ROWS, .key = "ranks", .columns = parts_of_rank,
+                 .title = "Memory on each pipeline rank"),
     FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "micro-batch",
                  .title = "Memory against micro-batch"),
     FWPLAN_CHART(.kind = FWPLAN_CHART_SWEEP, .key = "seq-len", .title = "Memory against length"),

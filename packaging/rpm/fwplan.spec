@@ -171,8 +171,7 @@ chmod 755 %{buildroot}%{_libdir}/libfwplan.so.*.* %{buildroot}%{plugindir}/*.so
 
 %check
 %if %{with check}
-# The install suite uses another prefix, and so the RPATH that a package must not have.
-ctest --test-dir build %{?_smp_mflags} --output-on-failure -E '^install'
+ctest --test-dir build %{?_smp_mflags} --output-on-failure
 %endif
 
 %post libs -p /sbin/ldconfig

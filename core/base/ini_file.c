@@ -170,12 +170,14 @@ fwplan_status ini_read(arena *memory, const char *path, const char *const *repea
 
 const ini_entry *ini_find(const ini_file *file, const char *section, const char *key)
 {
-    bool is_in_section = same_name("", section);
+    /* A section's entries share its name's text, which need be compared only once. */
+    const char *compared = NULL;
+    bool is_in_section = false;
     for (size_t i = 0; i < file->entries.count; i++) {
         const ini_entry *entry = file->entries.items[i];
-        if (!entry->key)
-            is_in_section = same_name(entry->section, section);
-        else if (is_in_section && same_name(entry->key, key))
+        if (entry->section != compared)
+            is_in_section = same_name(compared = entry->section, section);
+        if (is_in_section && entry->key && same_name(entry->key, key))
             return entry;
     }
     return NULL;

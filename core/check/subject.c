@@ -104,12 +104,10 @@ fwplan_status host_of_command(arena *memory, char **arguments, plugin_host *host
         return out_of_memory(error);
     for (size_t i = ARGUMENT_SETTINGS; i + 5 <= count; i += 5) {
         char **five = arguments + i;
-        ini_entry *header = LIST_NEW(memory, &settings->entries, ini_entry);
         ini_entry *entry = LIST_NEW(memory, &settings->entries, ini_entry);
-        if (!header || !entry)
+        if (!entry)
             return out_of_memory(error);
         *entry = (ini_entry){five[0], (int)strtol(five[1], NULL, 10), five[2], five[3], five[4]};
-        header->section = entry->section;
     }
     const list paths = split(memory, arguments[ARGUMENT_FILES], "\n");
     for (size_t i = 0; i < paths.count; i++) {

@@ -46,9 +46,6 @@ static fwplan_status make_host(arena *memory, char **arguments, plugin_host *hos
     host->setup.log = forward_log;
     host->settings.data_dirs = split(memory, arguments[2], "\n");
     const char *section = arena_printf(memory, "plugin.%s", file->name);
-    ini_entry *header = LIST_NEW(memory, &settings->entries, ini_entry);
-    if (header)
-        header->section = section;
     for (char **four = arguments + 3; four[0] && four[1] && four[2] && four[3]; four += 4) {
         ini_entry *entry = LIST_NEW(memory, &settings->entries, ini_entry);
         if (entry)

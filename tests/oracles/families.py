@@ -232,7 +232,10 @@ def misnamed(report: Json, sizes: Counter[tuple[str, int]]) -> list[str]:
 
 def differences(program: Path, drawn: Json, model: Model) -> tuple[dict[str, int], list[str]]:
     sizes = Counter(
-        (re.sub(r"(list|norms)\.\d+", r"\1", name.removesuffix(".weight")).replace("_", "."), p.numel())
+        (
+            re.sub(r"(list|norms)\.\d+", r"\1", name.removesuffix(".weight")).replace("_", "."),
+            p.numel(),
+        )
         for name, p in model.named_parameters(remove_duplicate=False)
     )
     figures = figures_of(model)

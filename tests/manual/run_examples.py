@@ -28,6 +28,9 @@ vocab_size: 1000
 max_position_embeddings: 128
 """
 
+# These need an install, and tests/kit/test_guides.c follows them in one.
+GUIDES = {"embedding.md", "plugins.md"}
+
 # Stands in for the user's training script, and takes a MiB for each of the batch.
 TRAINER = "import sys, time; held = b'x' * (int(sys.argv[2]) << 20); time.sleep(0.05)\n"
 
@@ -123,7 +126,8 @@ def main() -> int:
     build = Path(sys.argv[1]).resolve()
     failed = False
     for page in [*sorted(ROOT.glob("*.md")), *sorted(ROOT.glob("docs/*.md"))]:
-        for fault in (*broken_links(page), *faults_of_commands(page, build)):
+        commands = () if page.name in GUIDES else faults_of_commands(page, build)
+        for fault in (*broken_links(page), *commands):
             print(f"{page.name}: {fault}\n")
             failed = True
     return int(failed)

@@ -52,8 +52,7 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
     const bool has_moments =
         plan.optimizer == OPTIMIZER_ADAMW || plan.optimizer == OPTIMIZER_ADAMW_FOREACH;
     const bool has_fp32_weights = plan.stored_width == FP32_BYTES && !plan.upcasts;
-    const bool has_host = where->scene.device->type != FWPLAN_DEVICE_CPU &&
-                          !(where->scene.device->flags & FWPLAN_DEVICE_UNIFIED);
+    const bool has_host = has_host_memory(where->scene.device);
     remedy remedies[] = {
         {plan.attention == ATTENTION_EAGER, "--attention sdpa", "a fused kernel"},
         {plan.optimizer == OPTIMIZER_ADAMW_FOREACH, "--optimizer adamw", "a fused kernel"},

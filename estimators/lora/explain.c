@@ -120,6 +120,10 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
     warn_past_limit(explainer, where->model, "seq-len", plan.seq_len);
     warn_of_precision(explainer, where->device, plan.precision);
     warn_of_options(&plan, frame->options, explainer);
+    if (plan.offload != OFFLOAD_NONE && !has_host_memory(where->device))
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "%s shares the host's memory, so what --offload moves must fit there too.",
+                        where->device->id);
     explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                     "Fine-tuning is a step of transformers 5.17 and PEFT 0.18 on full-length "
                     "sequences, which computes at %g%% of the peak rate.",

@@ -22,8 +22,8 @@ enum {
     ATTENTION,
     CHECKPOINTING,
     LOSS,
+    OFFLOAD, /* a search varies it first, since it decides what sharding is of use */
     SHARDING,
-    OFFLOAD,
     UPCAST,
     MFU,
     OPTIONS
@@ -74,6 +74,9 @@ typedef struct scenario {
 
 fwplan_status prepare_scenario(void *self, const fwplan_model *model, const fwplan_device *device,
                                void **prepared, fwplan_error *error);
+
+/* Whether the host has memory besides the device's, to offload to. */
+bool has_host_memory(const fwplan_device *device);
 
 /* recipe.c: the options, as plain values. */
 typedef struct recipe {

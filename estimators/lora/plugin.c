@@ -48,14 +48,14 @@ static const fwplan_option *const options[] = {
     [LOSS] = FWPLAN_OPTION(.name = "loss", .type = FWPLAN_CHOICE, .choices = loss_names,
                            .default_value = "plain",
                            .help = "Whether the logits of all tokens exist at once."),
-    [SHARDING] =
-        FWPLAN_OPTION(.name = "sharding", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
-                      .choices = sharding_names,
-                      .help = "What several GPUs divide. Left open: none if that fits, else fsdp."),
     [OFFLOAD] = FWPLAN_OPTION(.name = "offload", .type = FWPLAN_CHOICE,
                               .flags = MAIN_AND_SEARCHABLE, .choices = offload_names,
                               .help = "What the host's memory holds; all is the weights too. "
                                       "Left open: none."),
+    [SHARDING] =
+        FWPLAN_OPTION(.name = "sharding", .type = FWPLAN_CHOICE, .flags = MAIN_AND_SEARCHABLE,
+                      .choices = sharding_names,
+                      .help = "What several GPUs divide. Left open: none if that fits, else fsdp."),
     [UPCAST] = FWPLAN_OPTION(.name = "upcast", .type = FWPLAN_SWITCH,
                              .help = "Hold what is not quantised in fp32, under autocast, as "
                                      "prepare_model_for_kbit_training does. Left open: on, unless "

@@ -19,6 +19,11 @@ static fwplan_status read_allowances(const fwplan_host *host, const fwplan_devic
     return status;
 }
 
+bool has_host_memory(const fwplan_device *device)
+{
+    return device->type != FWPLAN_DEVICE_CPU && !(device->flags & FWPLAN_DEVICE_UNIFIED);
+}
+
 fwplan_status prepare_scenario(void *self, const fwplan_model *model, const fwplan_device *device,
                                void **prepared, fwplan_error *error)
 {

@@ -47,8 +47,8 @@ static bool is_candidate(fwplan_value *const *asked, method candidate)
 /* Offloading needs DeepSpeed or FSDP, even on one GPU. */
 static sharding sharding_for(fwplan_value *const *options, bool shards)
 {
-    const bool has_several = options[GPUS]->count > 1;
-    switch (options[OFFLOAD]->count) {
+    const bool has_several = count_or(options[GPUS], 1) > 1;
+    switch (count_or(options[OFFLOAD], OFFLOAD_NONE)) {
     case OFFLOAD_OPTIMIZER:
         return shards && has_several ? SHARDING_ZERO3 : SHARDING_ZERO2;
     case OFFLOAD_ALL:
@@ -131,26 +131,28 @@ fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_err
 }
 
 /* Only what transformers can run, and nothing that is moot. */
-static bool is_worth_trying(fwplan_value *const *options, size_t option, uint64_t choice)
+static bool is_worth_trying(const scene *where, fwplan_value *const *options, size_t option,
+                            uint64_t choice)
 {
     if (option == METHOD)
         return is_candidate(options, (method)choice);
-    const recipe plan = {
-        .sharding = (sharding)(option == SHARDING ? choice : options[SHARDING]->count),
-        .offload = (offload)(option == OFFLOAD ? choice : count_or(options[OFFLOAD], 0))};
+    if (option == OFFLOAD)
+        return (choice == OFFLOAD_NONE || has_host_memory(where->device)) &&
+               (!options[SHARDING]->state ||
+                !offload_fault(&(recipe){.sharding = (sharding)options[SHARDING]->count,
+                                         .offload = (offload)choice}));
 
     /* One GPU has nothing to divide, and takes DeepSpeed only to offload. */
-    const bool offloads = plan.sharding == SHARDING_ZERO2 || plan.sharding == SHARDING_ZERO3;
-    if (option == SHARDING && count_or(options[GPUS], 1) == 1 && plan.sharding != SHARDING_NONE &&
-        (!offloads || count_or(options[OFFLOAD], OFFLOAD_ALL) == OFFLOAD_NONE))
-        return false;
-    return !offload_fault(&plan);
+    if (count_or(options[GPUS], 1) == 1)
+        return choice == sharding_for(options, false);
+    return !offload_fault(&(recipe){.sharding = (sharding)choice,
+                                    .offload = (offload)count_or(options[OFFLOAD], OFFLOAD_NONE)});
 }
 
 bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
                 fwplan_candidates *values)
 {
-    (void)prepared;
+    const scenario *where = prepared;
     fwplan_value *const *options = frame->options;
     if (option == MICRO_BATCH) {
         /* A micro-batch that does not divide the global one would change what is trained. */
@@ -166,7 +168,7 @@ bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
                           : option == OFFLOAD  ? OFFLOAD_ALL
                                                : 0;
     for (uint64_t choice = 0; last && choice <= last; choice++)
-        if (is_worth_trying(options, option, choice))
+        if (is_worth_trying(&where->scene, options, option, choice))
             fwplan_candidate(values, fwplan_count(choice));
     return last != 0;
 }

@@ -171,6 +171,19 @@ TEST(advice_starts_with_what_costs_nothing_in_quality)
                         "--gpus 32 --device b200");
 }
 
+TEST(a_search_shards_and_offloads_only_where_that_is_of_use)
+{
+#define SEARCH "fwplan search " TUNE " --method lora --micro-batch 1 --checkpointing on --gpus 1"
+    must(SEARCH " --device h100");
+    assert_has(ran.out, "3 of the 3 plans");
+    assert_has(ran.out, "--offload none --sharding none");
+    assert_lacks(ran.out, "--offload none --sharding zero");
+    must(SEARCH " --device cpu:0 --device-memory 64GiB");
+    assert_lacks(ran.out, "--sharding zero");
+    plan(TUNE " --device cpu:0 --offload all");
+    assert_has(dump_of("warnings"), "shares the host's memory");
+}
+
 TEST(what_cannot_be_honoured_is_a_warning)
 {
     plan(TUNE
@@ -243,6 +256,7 @@ int main(void)
         RUN(whatever_saves_memory_costs_time),
         RUN(the_rule_of_thumb_batch),
         RUN(advice_starts_with_what_costs_nothing_in_quality),
+        RUN(a_search_shards_and_offloads_only_where_that_is_of_use),
         RUN(what_cannot_be_honoured_is_a_warning),
         RUN(fine_tuning_peaks_follow_traced_steps),
         RUN(fine_tuning_stays_near_published_runs),

@@ -1,5 +1,7 @@
 #include "common/survey.h"
 
+#include <string.h>
+
 bool has_stack(const fwplan_model *model, fwplan_stack stack)
 {
     for (const fwplan_group *const *group = model->groups; *group; group++)
@@ -28,4 +30,9 @@ bool is_plain_decoder(const fwplan_model *model)
                     (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
     }
     return is_plain;
+}
+
+bool is_on_pcie(const fwplan_device *device)
+{
+    return strncmp(device->link, "pcie", strlen("pcie")) == 0;
 }

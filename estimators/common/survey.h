@@ -1,7 +1,8 @@
-/* Questions about a model that several estimators ask. */
+/* Questions about a model or a device that several estimators ask. */
 #ifndef ESTIMATORS_SURVEY_H
 #define ESTIMATORS_SURVEY_H
 
+#include <fwplan/device.h>
 #include <fwplan/model.h>
 
 bool has_stack(const fwplan_model *model, fwplan_stack stack);
@@ -11,5 +12,8 @@ uint64_t fewest_heads(const fwplan_model *model);
 
 /* Every layer is a causal attention or MLA block and a feed-forward block, with nothing beside. */
 bool is_plain_decoder(const fwplan_model *model);
+
+/* Whether the GPUs of a node reach each other over PCIe. */
+bool is_on_pcie(const fwplan_device *device);
 
 #endif

@@ -1,8 +1,9 @@
 /* What the speed of one plan rests on. */
 #include "latency/latency.h"
 
+#include "common/survey.h"
+
 #include <inttypes.h>
-#include <string.h>
 
 static const char *unmeasured_layers(const service *served, const fwplan_group *group)
 {
@@ -25,7 +26,7 @@ const char *unmeasured_part(const service *served)
         return "pipeline stages";
     if (served->tp > where->device->devices_per_node)
         return "tensor parallelism across nodes";
-    if (served->tp > 1 && !strncmp(where->device->link, "pcie", strlen("pcie")))
+    if (served->tp > 1 && is_on_pcie(where->device))
         return "tensor parallelism over PCIe";
     if (served->runner == ENGINE_LLAMA_CPP && (served->running > 1 || served->tp > 1))
         return "several sequences or GPUs under llama.cpp";

@@ -2,6 +2,7 @@
 #include "lora/lora.h"
 
 #include "common/arithmetic.h"
+#include "common/survey.h"
 
 #include <math.h>
 
@@ -75,17 +76,26 @@ static double collective_seconds(const step *run, double bytes)
     return bytes * (gpus - 1) / gpus / (gbps * giga);
 }
 
-/* Weights are fetched for the forward pass and again for the backward. From ZeRO-2 on, gradients
- * are reduced after every micro-batch, and go to the host if its optimizer is there. */
-static double traffic_of_micro_batch(const step *run)
+/* What a micro-batch of `work` seconds waits for. Weights are fetched for the forward pass and
+ * again for the backward. From ZeRO-2 on, gradients are reduced after every micro-batch, and go to
+ * the host if its optimizer is there. */
+static double exposed_seconds(const step *run, double work)
 {
     const recipe *plan = &run->plan;
+    const scene *where = &run->where->scene;
     const double weights = gathers_weights(plan) ? 2 * run->held.all_weights : 0;
     const double gradients = plan->sharding >= SHARDING_ZERO2 ? run->held.all_gradients : 0;
     const double offloaded = (plan->offload == OFFLOAD_ALL ? weights : 0) +
                              (plan->offload != OFFLOAD_NONE ? gradients : 0);
-    return collective_seconds(run, weights + gradients) +
-           offloaded / (double)plan->gpus / (run->where->allowed.host_gbps * giga);
+    const double to_host = offloaded / (double)plan->gpus / (run->where->allowed.host_gbps * giga);
+    const double to_peers = collective_seconds(run, weights + gradients);
+
+    /* Runs on two RTX 4090s lose the whole time of what crosses PCIe, where the two kinds of copy
+     * go on at once. Origin: AnswerDotAI/fsdp_qlora, benchmarks_03_2024.md. A link of the GPUs' own
+     * is taken to work behind the arithmetic, but for the first layer and the last. */
+    if (!*where->device->link || is_on_pcie(where->device))
+        return fmax(to_host, to_peers);
+    return to_host + fmax(to_peers - work, 0) + fmin(work, to_peers) / (double)where->model->layers;
 }
 
 /* DDP and ZeRO-1 reduce the gradients once. They and ZeRO-2 then gather as much again. */
@@ -112,9 +122,8 @@ double step_seconds(const step *run, double mfu)
     if (rate <= 0)
         return 0;
 
-    /* Traffic hides behind the arithmetic, but for that of the first layer and the last. */
-    const double work = micro_batch_seconds(run, rate), traffic = traffic_of_micro_batch(run);
-    const double exposed = fmin(work, traffic) / (double)run->where->scene.model->layers;
-    return (double)accumulation_steps(plan, plan->micro_batch) * (fmax(work, traffic) + exposed) +
+    const double work = micro_batch_seconds(run, rate);
+    return (double)accumulation_steps(plan, plan->micro_batch) *
+               (work + exposed_seconds(run, work)) +
            update_seconds(run);
 }

@@ -117,6 +117,23 @@ TEST(time_and_cost_follow_the_passes)
     assert_near(real_of("finetune.usd"), 1e9 * seconds_per_token / 3600 * 2, 1e-3);
 }
 
+TEST(sharding_over_pcie_costs_what_it_did_in_published_runs)
+{
+    /* Seconds for 1,024 sequences, from AnswerDotAI/fsdp_qlora:benchmarks_03_2024.md. */
+    static const struct {
+        const char *flags;
+        double seconds;
+    } runs[] = {{"--sharding none --micro-batch 4", 437},
+                {"--sharding fsdp --micro-batch 6", 481},
+                {"--sharding fsdp --micro-batch 10 --offload all", 482}};
+    EACH(run, runs) {
+        plan("llama-2-7b --task finetune --device 4090 --gpus 2 --method lora --lora-rank 64 "
+             "--checkpointing on --tokens 2097152 --mfu 0.65 %s",
+             run->flags);
+        assert_near(3600 * real_of("finetune.hours"), run->seconds, 0.03);
+    }
+}
+
 TEST(whatever_saves_memory_costs_time)
 {
     static const char *const changes[] = {"--checkpointing on", "--quantization 4bit",
@@ -253,6 +270,7 @@ int main(void)
         RUN(offloading_moves_bytes_to_the_host),
         RUN(each_stage_of_sharding_divides_one_more_thing),
         RUN(time_and_cost_follow_the_passes),
+        RUN(sharding_over_pcie_costs_what_it_did_in_published_runs),
         RUN(whatever_saves_memory_costs_time),
         RUN(the_rule_of_thumb_batch),
         RUN(advice_starts_with_what_costs_nothing_in_quality),

@@ -101,7 +101,13 @@ static void state_model(const fwplan_model *model, const recipe *plan, fwplan_ex
             explainer, assumed,
             "transformers 5 stacks routed experts in bare tensors, so they get no adapter "
             "and bitsandbytes does not quantise them.");
-    if (has_stack(model, FWPLAN_STACK_TOWER))
+    const bool has_tower = has_stack(model, FWPLAN_STACK_TOWER);
+    if (!model->vocabulary || (has_tower && !(model->flags & FWPLAN_MODEL_GENERATES)))
+        explainer->note(explainer, FWPLAN_NOTE_WARNING,
+                        "%s takes input that is not text, whose activations are not modelled. "
+                        "Fine-tuning is planned as if a sample were --seq-len tokens of text.",
+                        model->name);
+    else if (has_tower)
         explainer->note(explainer, assumed,
                         "Fine-tuning batches hold text alone: the towers' weights are counted, and "
                         "their activations are not.");

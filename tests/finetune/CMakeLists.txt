@@ -1,1 +1,1 @@
-add_suite(finetune)
+add_suite(finetune test_writers)

@@ -1,4 +1,5 @@
 /* The lora estimator's choices, its simple rules, and its distance from traces and real runs. */
+#include "checkpoint/writers.h"
 #include "support/score.h"
 
 #define TUNE "llama-3.1-8b --task finetune"
@@ -68,6 +69,15 @@ TEST(what_was_not_traced_is_a_rule_of_thumb)
 }
 
 /* The bytes for each parameter are those of DeepSpeed's own estimators, without their margin. */
+TEST(a_model_without_a_vocabulary_is_a_warning)
+{
+    write_safetensors("vit.safetensors", 2, LLAMA_LAYERS);
+    plan("vit.safetensors --task finetune --device h100");
+    assert_has(dump_of("warnings"), "not text, whose activations are not modelled");
+    plan("llava-1.5-7b --task finetune --device h100");
+    assert_int_equal(length_of("warnings"), 0);
+}
+
 TEST(offloading_moves_bytes_to_the_host)
 {
     const double parameters = 8030261248;
@@ -267,6 +277,7 @@ int main(void)
         RUN(targets_pick_modules_by_their_last_names),
         RUN(four_bits_shrink_the_layers_and_not_the_tables),
         RUN(what_was_not_traced_is_a_rule_of_thumb),
+        RUN(a_model_without_a_vocabulary_is_a_warning),
         RUN(offloading_moves_bytes_to_the_host),
         RUN(each_stage_of_sharding_divides_one_more_thing),
         RUN(time_and_cost_follow_the_passes),

@@ -168,6 +168,8 @@ fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_err
     settle_count(options[PP], served.pp);
     if (!options[MEMORY_UTILIZATION]->state)
         *options[MEMORY_UTILIZATION] = fwplan_real(utilization_of(&served));
+    if (!served.of->kind_count)
+        settle_count(options[CONCURRENCY], copies_of(&served));
     if (!options[CONCURRENCY]->state) {
         const uint64_t usual =
             fwplan_mul(served.rules->usual_sequences(&served), copies_of(&served));

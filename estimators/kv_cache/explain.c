@@ -22,7 +22,7 @@ static void note_sequence_limit(const deployment *served, bool was_given,
                                 fwplan_explainer *explainer)
 {
     const uint64_t usual = served->rules->usual_sequences(served);
-    if (!was_given && most_sequences(served) > served->concurrency)
+    if (!was_given && served->of->kind_count && most_sequences(served) > served->concurrency)
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "More sequences would fit than the %" PRIu64
                         " that %s is taken to run at once.",
@@ -68,6 +68,9 @@ void explain(const void *prepared, const fwplan_frame *frame, fwplan_explainer *
     explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                     "Every served sequence is at full length and shares no prefix. %s",
                     served.rules->assumption);
+    if (!served.of->kind_count)
+        explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
+                        "No layer keeps a cache or a state, so memory sets no limit on sequences.");
     if (served.engine == ENGINE_PLAIN)
         return;
     note_sequence_limit(&served, frame->options[CONCURRENCY]->state == FWPLAN_GIVEN, explainer);

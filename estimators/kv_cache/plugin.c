@@ -139,7 +139,8 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
     const bool has_concurrency = frame->options[CONCURRENCY]->state == FWPLAN_GIVEN;
 
     fwplan_value *const *out = frame->provides;
-    *out[MAX_CONCURRENCY] = fwplan_count(most.sequences);
+    if (served.of->kind_count)
+        *out[MAX_CONCURRENCY] = fwplan_count(most.sequences);
     *out[MAX_CONTEXT_EACH] = fwplan_count(most.context_each);
     *out[MAX_CONTEXT_ALONE] = fwplan_count(most.context_alone);
     *out[MAX_CONTEXT] = fwplan_count(has_concurrency ? most.context_each : most.context_alone);

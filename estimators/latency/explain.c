@@ -1,6 +1,7 @@
 /* What the speed of one plan rests on. */
 #include "latency/latency.h"
 
+#include "common/arithmetic.h"
 #include "common/survey.h"
 
 #include <inttypes.h>
@@ -51,7 +52,7 @@ static void explain_load(const service *served, const fwplan_frame *frame,
                         "The engine runs %" PRIu64 " of the %" PRIu64
                         " sequences at once, and queues the rest.",
                         served->running, served->concurrency);
-    if (!frame->needs[NEEDED_MAX_CONCURRENCY]->count)
+    if (!count_or(frame->needs[NEEDED_MAX_CONCURRENCY], 1))
         explainer->note(explainer, FWPLAN_NOTE_ASSUMPTION,
                         "Serving is timed as if the memory were there, with nothing offloaded.");
 }

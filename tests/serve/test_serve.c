@@ -48,6 +48,17 @@ TEST(capacity_is_the_room_left_over_one_tokens_cache)
     assert_int_equal(count_of("serve.kv_capacity_tokens"), room / 131072);
 }
 
+TEST(a_model_that_keeps_nothing_has_no_most_sequences)
+{
+    write_file("config.json", "{\"model_type\": \"nemotron_h\", \"num_hidden_layers\": 2, "
+                              "\"hybrid_override_pattern\": \"--\"}");
+    plan("config.json" ON_H100);
+    assert_int_equal(count_of("settings.concurrency"), 1);
+    assert_has(dump_of("serve"), "\"max_concurrency\":null");
+    assert_has(dump_of("assumptions"), "memory sets no limit on sequences");
+    assert_lacks(dump_of("assumptions"), "as if the memory were there");
+}
+
 TEST(a_context_past_the_models_limit_is_a_warning)
 {
     plan("llama-2-7b" ON_H100);
@@ -86,6 +97,7 @@ int main(void)
         RUN(kv_heads_are_replicated_past_one_a_gpu_and_a_latent_always),
         RUN(gpus_go_to_tp_then_to_as_little_pp_as_fits_then_to_copies),
         RUN(capacity_is_the_room_left_over_one_tokens_cache),
+        RUN(a_model_that_keeps_nothing_has_no_most_sequences),
         RUN(a_context_past_the_models_limit_is_a_warning),
         RUN(an_open_context_is_the_prompt_and_the_answer),
         RUN(a_misfit_gets_its_shortfall_and_the_ways_out),

@@ -9,30 +9,51 @@ enum {
     MOST_GPUS = 1024
 };
 
-/* FSDP cannot offload the optimizer alone. */
-static const char *full_sharding(const recipe *plan)
+/* FSDP cannot offload the optimizer alone, and gathers whole layers, which with many experts take
+ * much of a GPU however many there are. */
+static bool needs_zero3(const step *run)
 {
-    return plan->offload == OFFLOAD_OPTIMIZER ? "--sharding zero3" : "--sharding fsdp";
+    recipe sharded = run->plan;
+    sharded.sharding = SHARDING_FSDP;
+    sharded.gpus = 2;
+    const scene *where = &run->where->scene;
+    return run->plan.offload == OFFLOAD_OPTIMIZER ||
+           state_of(where->model, &sharded).gathered_weights >
+               (double)where->device->available_bytes / 2;
 }
 
-/* Offers the fewest GPUs that fit, by doubling, on top of the other `remedies`. The last of those
- * is left blank for the GPUs. */
-static bool offer_more_gpus(const recipe *plan, fwplan_value *const *options, remedy *remedies,
+/* Offers the fewest GPUs that fit, by doubling from `least`, on top of the other `remedies`. The
+ * last of those is left blank for the GPUs. `sharding_flag`, which may be null, goes with them. */
+static bool offer_more_gpus(uint64_t least, const char *sharding_flag, remedy *remedies,
                             size_t count, fwplan_advisor *advisor)
 {
     bool fits = false;
     for (uint64_t gpus = 2; !fits && gpus <= MOST_GPUS; gpus *= 2) {
         flag_line flags = {0};
         add_count_flag(&flags, "gpus", gpus);
-        if (options[SHARDING]->state == FWPLAN_GIVEN && plan->sharding < SHARDING_ZERO3)
-            add_flags(&flags, full_sharding(plan));
+        if (sharding_flag)
+            add_flags(&flags, sharding_flag);
         char cost[64];
         snprintf(cost, sizeof cost, "%" PRIu64 " GPUs", gpus);
         remedies[count - 1] = (remedy){true, flags.text, cost};
-        fits = gpus > plan->gpus && offer_together(advisor, remedies, count);
+        fits = gpus >= least && offer_together(advisor, remedies, count);
         remedies[count - 1] = (remedy){0};
     }
     return fits;
+}
+
+/* More than are planned, and unless the host holds the weights, enough for them in 4 bits. */
+static uint64_t least_gpus(const step *run)
+{
+    const scene *where = &run->where->scene;
+    recipe smallest = run->plan;
+    smallest.quantization = QUANTIZATION_4BIT;
+    smallest.is_full = false;
+    smallest.weight_width = HALF_BYTES;
+    const double bytes =
+        run->plan.offload == OFFLOAD_ALL ? 0 : state_of(where->model, &smallest).all_weights;
+    return fwplan_max(run->plan.gpus + 1,
+                      fwplan_whole(bytes / (double)where->device->available_bytes));
 }
 
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor)
@@ -41,6 +62,9 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
     const scenario *where = prepared;
     const step run = step_of(where, &plan);
     const uint64_t required = peak_of(&run, plan.micro_batch, plan.seq_len).required;
+    const sharding fullest = needs_zero3(&run) ? SHARDING_ZERO3 : SHARDING_FSDP;
+    const char *full_sharding = fullest == SHARDING_ZERO3 ? "--sharding zero3" : "--sharding fsdp";
+    const bool can_shard_more = plan.sharding != SHARDING_ZERO3 && plan.sharding != fullest;
     flag_line batch = {0}, four_bits = {0}, offloaded = {0};
     add_count_flag(&batch, "micro-batch", fwplan_max(largest_micro_batch(&run, required), 1));
     add_flags(&four_bits, "--method qlora");
@@ -57,8 +81,7 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
         {plan.attention == ATTENTION_EAGER, "--attention sdpa", "a fused kernel"},
         {plan.optimizer == OPTIMIZER_ADAMW_FOREACH, "--optimizer adamw", "a fused kernel"},
         {plan.micro_batch > 1, batch.text, "more accumulation"},
-        {plan.gpus > 1 && plan.sharding < SHARDING_ZERO3, full_sharding(&plan),
-         "more communication"},
+        {plan.gpus > 1 && can_shard_more, full_sharding, "more communication"},
         {!plan.checkpointing, "--checkpointing on", "a second forward pass"},
         {plan.loss == LOSS_PLAIN, "--loss chunked", "a fused loss kernel"},
         {plan.upcasts, "--upcast off", "16-bit norms and tables"},
@@ -73,6 +96,12 @@ void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *adv
     const size_t count = sizeof remedies / sizeof remedies[0];
     const bool any_fits = offer_remedies(advisor, remedies, count);
     offer_shorter_sequences(advisor, plan.seq_len);
-    if (!offer_more_gpus(&plan, frame->options, &remedies[count - 1], 1, advisor) && !any_fits)
-        offer_more_gpus(&plan, frame->options, remedies, count, advisor);
+
+    /* Left open, sharding comes to FSDP by itself. */
+    const bool is_given = frame->options[SHARDING]->state == FWPLAN_GIVEN;
+    const bool names_sharding = is_given ? can_shard_more : fullest == SHARDING_ZERO3;
+    const char *flag = names_sharding ? full_sharding : NULL;
+    const uint64_t least = least_gpus(&run);
+    if (!offer_more_gpus(least, flag, &remedies[count - 1], 1, advisor) && !any_fits)
+        offer_more_gpus(least, flag, remedies, count, advisor);
 }

@@ -193,6 +193,8 @@ TEST(advice_starts_with_what_costs_nothing_in_quality)
                         "--micro-batch 1 --checkpointing on --loss chunked");
     plan(TUNE " --device 4090 --method full --micro-batch 8");
     assert_string_equal(advised_flags("finetune", 0), "--micro-batch 1 --offload optimizer");
+    plan("deepseek-v3 --task finetune --device h100");
+    assert_string_equal(advised_flags("finetune", 0), "--gpus 32 --sharding zero3");
     plan("kimi-k2 --task finetune --device h100");
     assert_string_equal(advised_flags("finetune", length_of("finetune.advice") - 1),
                         "--gpus 32 --device b200");

@@ -72,14 +72,19 @@ const char *arena_copy(arena *memory, const char *text)
 
 const char *arena_vprintf(arena *memory, const char *format, va_list arguments)
 {
-    char *formatted = NULL;
-    if (vasprintf(&formatted, format, arguments) < 0) {
-        memory->failed = true;
-        return "";
-    }
-    const char *text = arena_copy(memory, formatted);
-    free(formatted);
-    return text;
+    /* Nearly every text fits here, and is then formatted only once. */
+    char first[256];
+    va_list again;
+    va_copy(again, arguments);
+    const int length = vsnprintf(first, sizeof first, format, arguments);
+    memory->failed |= length < 0;
+    char *text = length < 0 ? NULL : ARENA_NEW(memory, char, (size_t)length + 1);
+    if (text && (size_t)length < sizeof first)
+        memcpy(text, first, (size_t)length);
+    else if (text)
+        vsnprintf(text, (size_t)length + 1, format, again);
+    va_end(again);
+    return text ? text : "";
 }
 
 const char *arena_printf(arena *memory, const char *format, ...)

@@ -1,7 +1,6 @@
 #include "plan/clashes.h"
 
 #include "base/names.h"
-#include "base/text.h"
 #include "plan/core_options.h"
 
 #include <string.h>
@@ -26,9 +25,9 @@ static const char *const reserved_keys[] = {"fits",
 /* Whether one JSON path is the other, or lies inside it. */
 static bool overlap(const char *a, const char *b)
 {
-    const bool a_is_shorter = strlen(a) < strlen(b);
-    const char *shorter = a_is_shorter ? a : b, *longer = a_is_shorter ? b : a;
-    return starts_with(longer, shorter) && strchr(".", longer[strlen(shorter)]);
+    for (; *a && *a == *b; a++)
+        b++;
+    return (!*a && (!*b || *b == '.')) || (!*b && *a == '.');
 }
 
 static fwplan_status clash_with_core(const plugin *member, fwplan_error *error)

@@ -6,7 +6,11 @@
 #include <string.h>
 
 enum {
+#ifdef FWPLAN_SANITIZE
+    TRIALS = 12, /* a plan takes ten times as long */
+#else
     TRIALS = 60,
+#endif
     LINE = 1024
 };
 

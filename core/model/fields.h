@@ -37,7 +37,7 @@
     X(CAPPED_SCORES, capped_scores, SWITCH) X(ATTENTION_DROPOUT, attention_dropout, SWITCH) \
     X(RESIDUAL_DROPOUT, residual_dropout, SWITCH) X(STEPWISE_GELU, stepwise_gelu, SWITCH) \
     X(CLAMPED_GATE, clamped_gate, SWITCH) X(FP32_ROUTER, fp32_router, SWITCH) \
-    X(SCALED_BLOCKS, scaled_blocks, SWITCH)
+    X(SCALED_BLOCKS, scaled_blocks, SWITCH) X(NARROW_NORM, narrow_norm, SWITCH)
 
 #define FIELD_INDEX(id, name, kind) FIELD_##id,
 typedef enum field_index { MODEL_FIELDS(FIELD_INDEX) LAYER_FIELDS(FIELD_INDEX) FIELDS } field_index;

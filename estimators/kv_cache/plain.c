@@ -57,7 +57,8 @@ uint64_t exact_capacity(const deployment *served, const stage *held, uint64_t ro
 {
     uint64_t bytes = 0;
     for (size_t k = 0; k < served->of->kind_count; k++) {
-        const uint64_t each = layer_cache_bytes(served->of->kinds[k].mixer, served->kv_dtype, 1, served->tp);
+        const uint64_t each =
+            layer_cache_bytes(served->of->kinds[k].mixer, served->kv_dtype, 1, served->tp);
         bytes = fwplan_add(bytes, fwplan_mul(held->layers[k], each));
     }
     return bytes ? room / bytes : FWPLAN_OVERFLOW;

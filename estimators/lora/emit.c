@@ -33,26 +33,12 @@ static const char training[] =
 
 static fwplan_status check(const step *run, fwplan_error *error)
 {
-    const recipe *plan = &run->plan;
     const fwplan_model *model = run->where->scene.model;
     if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
-        fwplan_refuse(error, "emit",
-                      "writes a script for a decoder that predicts text, which %s "
-                      "is not",
-                      model->name);
-    else if (plan->precision == PRECISION_FP8)
-        fwplan_refuse(error, "precision", "is no setting of transformers' Trainer");
-    else if (plan->attention == ATTENTION_FLASH && plan->compute_width == FP32_BYTES)
-        fwplan_refuse(error, "attention", "has no kernel for --precision fp32");
-    else if (offload_fault(plan))
-        fwplan_refuse(error, "offload", "%s", offload_fault(plan));
-    else if (plan->offload != OFFLOAD_NONE && plan->optimizer == OPTIMIZER_ADAMW_8BIT)
-        fwplan_refuse(error, "optimizer", "runs on the GPU, so it cannot be offloaded");
-    else if (plan->quantization == QUANTIZATION_8BIT && plan->sharding >= SHARDING_ZERO3)
-        fwplan_refuse(error, "quantization", "makes int8 weights, which cannot be sharded");
-    else
-        return FWPLAN_OK;
-    return FWPLAN_BAD_INPUT;
+        return fwplan_refuse(error, "emit",
+                             "writes a script for a decoder that predicts text, which %s is not",
+                             model->name);
+    return check_runnable(&run->plan, error);
 }
 
 static bool is_fp16(const recipe *plan)

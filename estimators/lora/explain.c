@@ -23,6 +23,21 @@ const char *offload_fault(const recipe *plan)
     return NULL;
 }
 
+fwplan_status check_runnable(const recipe *plan, fwplan_error *error)
+{
+    if (plan->precision == PRECISION_FP8)
+        return fwplan_refuse(error, "precision", "is no setting of transformers' Trainer");
+    if (plan->attention == ATTENTION_FLASH && plan->compute_width == FP32_BYTES)
+        return fwplan_refuse(error, "attention", "has no kernel for --precision fp32");
+    if (offload_fault(plan))
+        return fwplan_refuse(error, "offload", "%s", offload_fault(plan));
+    if (plan->offload != OFFLOAD_NONE && plan->optimizer == OPTIMIZER_ADAMW_8BIT)
+        return fwplan_refuse(error, "optimizer", "runs on the GPU, so it cannot be offloaded");
+    if (plan->quantization == QUANTIZATION_8BIT && plan->sharding >= SHARDING_ZERO3)
+        return fwplan_refuse(error, "quantization", "makes int8 weights, which cannot be sharded");
+    return FWPLAN_OK;
+}
+
 static void summarise(const recipe *plan, fwplan_explainer *explainer)
 {
     static const char *const weights[] = {[QUANTIZATION_NONE] = "",
@@ -65,12 +80,10 @@ static void warn_of_options(const recipe *plan, fwplan_value *const *options,
     if (options[UPCAST]->count && !plan->upcasts)
         explainer->note(explainer, warning,
                         "--upcast on is moot: it is for quantised weights that are not sharded.");
-    if (offload_fault(plan))
-        explainer->note(explainer, warning, "In transformers, this --offload %s.",
-                        offload_fault(plan));
-    if (plan->attention == ATTENTION_FLASH && plan->compute_width == FP32_BYTES)
-        explainer->note(explainer, warning,
-                        "FlashAttention has no fp32 kernel, so this fine-tuning step cannot run.");
+    fwplan_error why;
+    if (check_runnable(plan, &why))
+        explainer->note(explainer, warning, "transformers cannot run this step: its --%s %s.",
+                        why.option, why.message);
 }
 
 static void state_libraries(const recipe *plan, fwplan_explainer *explainer)

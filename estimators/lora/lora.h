@@ -210,6 +210,9 @@ bool is_traced(const step *run);
 /* Why transformers cannot offload in this way, or null. */
 const char *offload_fault(const recipe *plan);
 
+/* Refuses what can be sized, but what transformers cannot run. */
+fwplan_status check_runnable(const recipe *plan, fwplan_error *error);
+
 /* advise.c */
 void advise(const void *prepared, const fwplan_frame *frame, fwplan_advisor *advisor);
 

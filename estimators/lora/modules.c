@@ -125,10 +125,14 @@ tensor *linear(pass *in, tensor *x, const block *of, size_t part)
                   : x;
 }
 
-/* One kernel, which autocast runs in fp32. */
+/* One kernel, which autocast runs in fp32 unless the module casts for itself. */
 static tensor *layer_norm(pass *in, tensor *x, tensor *scale)
 {
-    tensor *input = cast(in->on, held(x), in->plan->has_autocast ? FP32_BYTES : x->width);
+    const bool is_narrow = in->traits & FWPLAN_LAYER_NARROW_NORM;
+    tensor *input = cast(in->on, held(x),
+                         !in->plan->has_autocast ? x->width
+                         : is_narrow             ? in->plan->compute_width
+                                                 : FP32_BYTES);
     node *op = new_node(in->on, MAKES, input, scale, NULL);
     save(in->on, op, input);
     tensor *y = output_of(op, new_tensor(in->on, input->count, input->width));

@@ -134,7 +134,8 @@ typedef enum fwplan_layer_traits {
     FWPLAN_LAYER_STEPWISE_GELU = 1 << 9,    /* an activation of many operators: gelu_new */
     FWPLAN_LAYER_CLAMPED_GATE = 1 << 10,    /* clamps the gate and what it scales */
     FWPLAN_LAYER_FP32_ROUTER = 1 << 11,
-    FWPLAN_LAYER_SCALED_BLOCKS = 1 << 12 /* each block's output is multiplied by a number */
+    FWPLAN_LAYER_SCALED_BLOCKS = 1 << 12, /* each block's output is multiplied by a number */
+    FWPLAN_LAYER_NARROW_NORM = 1 << 13    /* a LayerNorm that autocast runs in its own type */
 } fwplan_layer_traits;
 
 /* Layers that are alike. They need not be neighbours. */

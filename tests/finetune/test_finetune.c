@@ -224,6 +224,7 @@ TEST(what_cannot_be_honoured_is_a_warning)
 TEST(fine_tuning_peaks_follow_traced_steps)
 {
     score_file("finetune_traces.tsv", 0.001);
+    score_file("finetune_nemotron.tsv", 0.02);
     assert_quoted("finetune.memory.peak_bytes", score_file("finetune_random.tsv", 0.02));
 }
 

@@ -164,7 +164,7 @@ TEST(the_ledger_gives_the_verdict_and_every_misfit_has_advice_that_fits_when_pas
                 fail_msg("advice and verdict disagree for %s", line);
             fwplan_report_free(report);
         }
-        assert_in_range(misfits, 10, TRIALS - 5);
+        assert_in_range(misfits, TRIALS / 6, TRIALS - TRIALS / 12);
     }
 }
 

@@ -40,13 +40,20 @@ static emission find_emitter(inquiry *work, const char *name, list *names)
             const estimator *member = each->estimators.items[e];
             for (const fwplan_emitter *const *emitter = member->plugin->estimator.emitters;
                  emitter && *emitter; emitter++) {
-                list_add(work->memory, names, (*emitter)->name);
+                list_add_once(work->memory, names, (*emitter)->name);
                 if (!found.task && same_name((*emitter)->name, name))
                     found = (emission){each, member, *emitter};
             }
         }
     }
     return found;
+}
+
+list emitter_names(inquiry *work)
+{
+    list names = {0};
+    find_emitter(work, "", &names);
+    return names;
 }
 
 static fwplan_status choose_task(inquiry *work, const task *needed, bool wants_all, list *selected,

@@ -10,6 +10,8 @@ typedef struct emission {
     const fwplan_emitter *emitter;
 } emission;
 
+list emitter_names(inquiry *work);
+
 /* Finds what --emit names, and adds what that implies to `assignments`. With `wants_all`, narrows
  * `selected` to its task. */
 fwplan_status plan_emission(inquiry *work, bool wants_all, list *selected, list *assignments,

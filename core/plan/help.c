@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "plan/emit.h"
 
 #include <ctype.h>
 
@@ -46,16 +47,6 @@ static node *list_option(inquiry *work, const char *group, const fwplan_option *
     return row;
 }
 
-static void add_emitter_names(arena *memory, const task *within, list *names)
-{
-    for (size_t i = 0; i < within->estimators.count; i++) {
-        const estimator *member = within->estimators.items[i];
-        for (const fwplan_emitter *const *emitter = member->plugin->estimator.emitters;
-             emitter && *emitter; emitter++)
-            list_add_once(memory, names, (*emitter)->name);
-    }
-}
-
 /* The words that an option takes, where the tables and the estimators tell. */
 static list choices_of(inquiry *work, const fwplan_option *option)
 {
@@ -71,8 +62,7 @@ static list choices_of(inquiry *work, const fwplan_option *option)
         words = task_names(memory, tasks);
         list_add(memory, &words, "all");
     } else if (option == core_options[OPTION_EMIT].option) {
-        for (size_t i = 0; i < tasks->count; i++)
-            add_emitter_names(memory, tasks->items[i], &words);
+        words = emitter_names(work);
     }
     return words;
 }

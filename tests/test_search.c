@@ -48,8 +48,12 @@ TEST(devices_are_tried_in_numbers_up_to_a_bound)
 {
     plan("search " GRID "--devices 4090,h100,H100 --width 8 --depth 10 --top 100");
     assert_string_equal(text_of("search.objective"), "cost");
-    assert_int_equal(length_of("search.hardware"), 8);
     assert_has(arguments_of(0), "--device 4090 --gpus 4");
+    assert_int_equal(length_of("search.hardware"), 2);
+    assert_int_equal(count_of("search.hardware.0.gpus"), 4);
+    assert_string_equal(text_of("search.hardware.1.device"), "h100-sxm");
+    plan("search " GRID "--devices 4090 --width 8 --depth 10 --top 100");
+    assert_int_equal(length_of("search.hardware"), 4);
     plan("search " GRID "--devices 4090,h100 --width 8 --depth 10 --max-gpus 2");
     assert_int_equal(length_of("search.hardware"), 1);
     assert_has(arguments_of(0), "--device h100 --gpus 2");

@@ -94,7 +94,7 @@ void view_search(document *to, const node *root)
                            with_commas(memory, count_at(search, "evaluated")),
                            first_child(results) ? "" : " This one came closest."));
     view_ranking(to, arena_printf(memory, "Ranked by %s", objective), results, task);
-    view_ranking(to, "The best on each set of devices", node_at(search, "hardware"), task);
+    view_ranking(to, "The best on each choice of hardware", node_at(search, "hardware"), task);
     view_charts(to, search, 0, SIZE_MAX); /* whose points are the rows of the last table */
     view_task(to, root, node_at(first, task));
     view_sentences(to, "Warnings", TONE_WARNING, node_at(root, "warnings"));

@@ -120,6 +120,17 @@ static int compare_sites(const void *a, const void *b)
     return comes_before(y, x) - comes_before(x, y);
 }
 
+/* Whether one of the first `count` sites has the device of `wanted`. */
+static bool has_device(const list *sites, size_t count, const site *wanted)
+{
+    for (size_t i = 0; i < count; i++)
+        if (((const site *)sites->items[i])->run == wanted->run)
+            return true;
+    return false;
+}
+
+/* One row for each device, as its larger numbers cost about the same and would crowd out the other
+ * devices. With one device, a row for each number. */
 static fwplan_status put_best_of_sites(inquiry *work, const space *within, const list *sites,
                                        size_t most, node *rows, fwplan_error *error)
 {
@@ -127,17 +138,21 @@ static fwplan_status put_best_of_sites(inquiry *work, const space *within, const
     list_add_all(work->memory, &ranked, sites);
     if (ranked.count < 2)
         return FWPLAN_OK;
+    /* The first round has one site for each device. */
+    const bool is_by_device = !has_device(sites, 1, sites->items[1]);
     qsort(ranked.items, ranked.count, sizeof *ranked.items, compare_sites);
     fwplan_status status = FWPLAN_OK;
-    for (size_t i = 0; !status && i < fwplan_min(ranked.count, most); i++) {
-        const finding *best = &((const site *)ranked.items[i])->best;
-        if (best->site)
-            status = put_result(work, within, best, false, put_object(rows, NULL), error);
+    for (size_t i = 0, shown = 0; !status && i < ranked.count && shown < most; i++) {
+        const site *each = ranked.items[i];
+        if (!each->best.site || (is_by_device && has_device(&ranked, i, each)))
+            continue;
+        status = put_result(work, within, &each->best, false, put_object(rows, NULL), error);
+        shown++;
     }
     return status;
 }
 
-/* Of the best on each site, if there are several; else of the results. */
+/* Of the choices of hardware, if there are several; else of the results. */
 static void chart_cost_and_time(arena *memory, node *search)
 {
     const node *rows =

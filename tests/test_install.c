@@ -16,6 +16,12 @@ TEST(an_install_works_under_any_prefix_and_after_a_move)
     assert_failed(FWPLAN_BAD_INPUT, "not in the catalogue");
 }
 
+TEST(no_library_is_loaded_from_the_current_folder)
+{
+    write_file("libc.so.6", "what came with a model");
+    must("fwplan --version");
+}
+
 TEST(the_example_job_and_the_shipped_configuration_are_sound)
 {
     plan("--job \"$SOURCE/share/examples/job.ini\"");
@@ -31,6 +37,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(an_install_works_under_any_prefix_and_after_a_move),
+        RUN(no_library_is_loaded_from_the_current_folder),
         RUN(the_example_job_and_the_shipped_configuration_are_sound),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -24,6 +24,7 @@ typedef struct hub_name {
     const char *id;       /* "org/name"; null if the text is none of the hub's spellings */
     const char *revision; /* or null */
     const char *file;     /* or null */
+    const char *tag;      /* a word in a GGUF file's name, as in org/name:Q4_K_M; or null */
 } hub_name;
 
 hub_name parse_hub_name(arena *memory, const char *text);

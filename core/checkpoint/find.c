@@ -57,6 +57,20 @@ static fwplan_status preset_of_hub_id(const search *work, const hub_name *on_hub
     return read;
 }
 
+/* No preset or name can stand in for a file, whose sizes are its own. */
+static fwplan_status refuse_absent_file(const model_request *request, const hub_name *on_hub,
+                                        fwplan_error *error)
+{
+    fwplan_fail(error, FWPLAN_BAD_INPUT, "cannot read %s: %s, and %s",
+                excerpt(request->memory, request->name),
+                on_hub->tag ? "Only the hub knows which file a tag means"
+                            : "No such file here or in the Hugging Face cache",
+                request->offline ? "--offline rules out the hub" : "the hub did not give it");
+    if (on_hub->tag)
+        fwplan_hint(error, "name a file that you have, or a preset with --weights-dtype");
+    return FWPLAN_BAD_INPUT;
+}
+
 /* FWPLAN_NOT_FOUND if nothing is known of the model but its name. */
 static fwplan_status known_model(search *work, fwplan_error *error)
 {
@@ -75,13 +89,8 @@ static fwplan_status known_model(search *work, fwplan_error *error)
         return status;
     *work->model = (fwplan_model){0};
 
-    /* No preset or name can stand in for a file, whose sizes are its own. */
-    if (is_weights_name(on_hub.file ? on_hub.file : request->name))
-        return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                           "cannot read %s: No such file here or in the Hugging Face cache%s",
-                           excerpt(request->memory, request->name),
-                           request->offline ? ", and --offline rules out the hub"
-                                            : ", and the hub did not give it");
+    if (on_hub.tag || is_weights_name(on_hub.file ? on_hub.file : request->name))
+        return refuse_absent_file(request, &on_hub, error);
     status = preset_of_hub_id(work, &on_hub, error);
 
     /* "runs/checkpoint-50" is a mistyped path, and would get a size that is a pure guess. */

@@ -50,7 +50,8 @@ static const char *snapshot_of(arena *memory, const hub_name *name)
 fwplan_status model_from_hub_cache(search *work, const hub_name *name, fwplan_error *error)
 {
     arena *memory = work->request->memory;
-    const char *snapshot = name->id ? snapshot_of(memory, name) : NULL;
+    /* Which file a tag means depends on all of the repository's files, and a cache has some. */
+    const char *snapshot = name->id && !name->tag ? snapshot_of(memory, name) : NULL;
     if (!snapshot)
         return FWPLAN_NOT_FOUND;
     model_files files = {.memory = memory, .root = snapshot};

@@ -1,4 +1,4 @@
-/* The spellings of a repository on the hub: org/name, with /FILE or @REVISION, or as a URL. */
+/* The spellings of a repository on the hub: org/name, with /FILE, @REVISION or :TAG, or a URL. */
 #include "checkpoint/checkpoint.h"
 
 #include "base/names.h"
@@ -66,6 +66,14 @@ hub_name parse_hub_name(arena *memory, const char *text)
     const char *url = path_of_url(text);
     const char *path = url ? arena_slice(memory, url, strcspn(url, "?#")) : text;
     hub_name name = {0};
+
+    /* "llama3:8b" is a name of Ollama's, and a URL of another site has a colon before any slash. */
+    const char *colon = strchr(path, ':');
+    if (colon && memchr(path, '/', (size_t)(colon - path))) {
+        const size_t length = strcspn(colon, "@");
+        name.tag = arena_slice(memory, colon + 1, length - 1);
+        path = arena_printf(memory, "%.*s%s", (int)(colon - path), path, colon + length);
+    }
 
     /* A revision may have slashes, as refs/pr/3 has; only a file of weights can follow it. */
     const char *at = strchr(path, '@');

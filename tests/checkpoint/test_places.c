@@ -41,6 +41,19 @@ TEST(the_cache_answers_to_each_spelling_and_revision)
     assert_refused("model lab/Vega/gone.gguf --offline", "No such file");
 }
 
+TEST(nothing_stands_in_for_a_tagged_file)
+{
+    static const char *const names[] = {"lab/Vega:Q4_K_M", "lab/Vega:Q4_K_M@bbb",
+                                        "hf.co/lab/Vega@bbb:latest", "Qwen/Qwen3-8B:Q8_0"};
+    fill_cache();
+    EACH(name, names) {
+        assert_int_equal(shell("fwplan model %s --offline", *name), 2);
+        assert_has(ran.err, "which file a tag means");
+    }
+    plan("model vega:3b --offline");
+    assert_int_equal(count_of("model.parameters"), 3000000000);
+}
+
 TEST(the_caches_variables_win_in_the_hubs_order)
 {
     static const char *const settings[] = {
@@ -139,6 +152,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(the_cache_answers_to_each_spelling_and_revision),
+        RUN(nothing_stands_in_for_a_tagged_file),
         RUN(the_caches_variables_win_in_the_hubs_order),
         RUN(without_a_network_a_hub_id_falls_to_its_preset_or_its_name),
         RUN(an_adapter_leads_to_its_base_model),

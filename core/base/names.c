@@ -20,7 +20,7 @@ static char fold(char c)
 
 bool same_name(const char *a, const char *b)
 {
-    for (; *a && fold(*a) == fold(*b); a++)
+    for (; *a && (*a == *b || fold(*a) == fold(*b)); a++)
         b++;
     return !*a && !*b;
 }

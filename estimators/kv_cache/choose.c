@@ -4,11 +4,8 @@
 #include "common/arithmetic.h"
 #include "common/survey.h"
 
-#include <inttypes.h>
-
 enum {
-    USUAL_CONTEXT = 8192,
-    CACHE_BLOCK = 32 /* numbers that share a scale in llama.cpp's types */
+    USUAL_CONTEXT = 8192
 };
 
 deployment deployment_of(const service *of, fwplan_value *const *options)
@@ -31,61 +28,6 @@ deployment deployment_of(const service *of, fwplan_value *const *options)
                         .kv_dtype = (kv_dtype)options[KV_DTYPE]->count,
                         .weights_dtype = (weights_dtype)options[WEIGHTS_DTYPE]->count,
                         .utilization = utilization->state ? utilization->real : 0};
-}
-
-static fwplan_status check_layout(const deployment *served, fwplan_error *error)
-{
-    const fwplan_model *model = served->model;
-    if (served->pp > model->layers)
-        return fwplan_refuse(error, "pp", "is more than the model's %" PRIu64 " layers",
-                             model->layers);
-    if (served->gpus % (served->tp * served->pp)) {
-        fwplan_refuse(error, "gpus", "is not a multiple of TP x PP = %" PRIu64 " x %" PRIu64,
-                      served->tp, served->pp);
-        fwplan_hint(error, "use %" PRIu64 " GPUs, or sizes whose product divides %" PRIu64,
-                    fwplan_round_up(served->gpus, served->tp * served->pp), served->gpus);
-        return FWPLAN_BAD_INPUT;
-    }
-    return check_heads(model, served->tp, error);
-}
-
-static fwplan_status check_cache_blocks(const deployment *served, fwplan_error *error)
-{
-    for (size_t k = 0; served->kv_dtype >= KV_Q8_0 && k < served->of->kind_count; k++) {
-        const fwplan_mixer *mixer = served->of->kinds[k].mixer;
-        if (mixer->kind == FWPLAN_MIXER_ATTENTION &&
-            (mixer->head_size % CACHE_BLOCK || mixer->value_size % CACHE_BLOCK)) {
-            fwplan_refuse(error, "kv-dtype",
-                          "needs heads in whole blocks of %d, not of size %" PRIu64, CACHE_BLOCK,
-                          mixer->head_size);
-            fwplan_hint(error, "use fp16");
-            return FWPLAN_BAD_INPUT;
-        }
-    }
-    return FWPLAN_OK;
-}
-
-static fwplan_status check_types(const deployment *served, fwplan_error *error)
-{
-    const bool is_llama_cpp = served->engine == ENGINE_LLAMA_CPP;
-    const weights_dtype weights = served->weights_dtype;
-    if (!(served->rules->kv_dtypes >> served->kv_dtype & 1)) {
-        fwplan_refuse(error, "kv-dtype", "is no cache type of %s", served->rules->title);
-        fwplan_hint(error, "use %s", is_llama_cpp ? "fp16, q8_0 or q4_0" : "bf16, fp16 or fp8");
-        return FWPLAN_BAD_INPUT;
-    }
-    if (is_llama_cpp && weights >= WEIGHTS_FP8 && weights <= WEIGHTS_GPTQ) {
-        fwplan_refuse(error, "weights-dtype", "is no type of a GGUF file");
-        fwplan_hint(error, "use a mix such as %s", weights <= WEIGHTS_INT8 ? "q8_0" : "q4_k_m");
-        return FWPLAN_BAD_INPUT;
-    }
-    return check_cache_blocks(served, error);
-}
-
-fwplan_status check_deployment(const deployment *served, fwplan_error *error)
-{
-    const fwplan_status status = check_types(served, error);
-    return status ? status : check_layout(served, error);
 }
 
 /* llama.cpp deals layers out to all its GPUs. The others take as much TP as a node and the heads

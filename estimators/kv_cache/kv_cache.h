@@ -191,9 +191,12 @@ limits limits_of(const deployment *served);
 /* The highest --memory-utilization, in hundredths, that leaves the engine what it takes outside. */
 double safe_utilization(const deployment *served);
 
+/* rules.c. The second includes the first. */
+fwplan_status check_layout(const deployment *served, fwplan_error *error);
+fwplan_status check_deployment(const deployment *served, fwplan_error *error);
+
 /* choose.c */
 deployment deployment_of(const service *of, fwplan_value *const *options);
-fwplan_status check_deployment(const deployment *served, fwplan_error *error);
 fwplan_status settle(const void *prepared, const fwplan_frame *frame, fwplan_error *error);
 bool candidates(const void *prepared, const fwplan_frame *frame, size_t option,
                 fwplan_candidates *values);

@@ -155,6 +155,21 @@ TEST(a_type_that_the_engine_lacks_is_refused)
     assert_refused("llama-3.1-8b --set head_dim=80 --kv-dtype q4_0" LLAMA_CPP, "not of size 80");
 }
 
+TEST(what_an_engine_has_no_kernel_for_is_neither_planned_nor_found)
+{
+    assert_refused("qwen3-0.6b --task serve --device v100 --engine sglang", "capability 7.0");
+    assert_refused("qwen3-0.6b --task serve --device v100 --engine vllm --kv-dtype fp8",
+                   "--kv-dtype fp8 has no kernel");
+    assert_refused("qwen3-0.6b --task serve --device t4 --engine vllm --weights-dtype mxfp4",
+                   "--weights-dtype mxfp4 has no kernel");
+    plan("qwen3-0.6b --task serve --device t4 --engine vllm --kv-dtype fp8 --weights-dtype awq");
+    plan("qwen3-0.6b --task serve --device mi300x --engine sglang --kv-dtype fp8");
+    plan("search qwen3-8b --task serve --devices v100 --engine vllm --context 32k");
+    assert_lacks(dump_of("search.results.0.args"), "fp8");
+    plan("search qwen3-8b --task serve --devices v100,a40 --engine sglang");
+    assert_string_equal(text_of("search.results.0.device"), "a40");
+}
+
 TEST(advice_keeps_to_what_the_engine_can_run)
 {
     plan("llama-3.1-8b --concurrency 56" VLLM);
@@ -237,6 +252,7 @@ int main(void)
         RUN(sglang_splits_its_pool_in_fixed_proportions),
         RUN(llama_cpp_leaves_the_embedding_on_the_host),
         RUN(a_type_that_the_engine_lacks_is_refused),
+        RUN(what_an_engine_has_no_kernel_for_is_neither_planned_nor_found),
         RUN(advice_keeps_to_what_the_engine_can_run),
         RUN(memory_never_falls_with_load_and_a_maximum_fits_but_one_more_does_not),
     };

@@ -86,9 +86,8 @@ const core_option core_options[CORE_OPTIONS] = {
                             .default_value = "all", .help = "Tasks to plan, between commas."),
     [OPTION_REQUIRE_FIT] = GENERAL(COMMAND_PLAN, .name = "require-fit", BARE,
                                    .help = "Exit with status 3 unless every task fits."),
-    [OPTION_EMIT] = GENERAL(
-        COMMAND_PLAN, .name = "emit", .type = FWPLAN_TEXT, .unit = "program",
-        .help = "Print the plan as settings for transformers, megatron, vllm or llama.cpp."),
+    [OPTION_EMIT] = GENERAL(COMMAND_PLAN, .name = "emit", .type = FWPLAN_TEXT, .unit = "program",
+                            .help = "Print the plan as another program's settings."),
     [OPTION_EXPLAIN] = GENERAL(ANY_COMMAND, .name = "explain", BARE,
                                .help = "Show every figure, with its formula."),
     [OPTION_FORMAT] =

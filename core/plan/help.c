@@ -22,31 +22,6 @@ static const char *placeholder(arena *memory, const fwplan_option *option)
     return buffer_text(&capitals);
 }
 
-static node *list_option(inquiry *work, const char *group, const fwplan_option *option)
-{
-    arena *memory = work->memory;
-    const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
-    buffer help = {.memory = memory};
-    buffer_add(&help, option->help ? option->help : "");
-    if (option->type == FWPLAN_CHOICE)
-        buffer_join(&help, " ",
-                    arena_printf(memory, "Takes %s.", in_words(memory, option->choices, "or")));
-    if (option->default_value && !is_bare)
-        buffer_join(&help, " ", arena_printf(memory, "Default: %s.", option->default_value));
-
-    node *rows = put_list(put_object(work->root, "options"), squashed(memory, group));
-    node *row = put_object(shown(rows, group, NULL), NULL);
-    put_text(row, "name", option->name);
-    shown(put_text(
-              row, "usage",
-              is_bare ? arena_printf(memory, "--%s", option->name)
-                      : arena_printf(memory, "--%s %s", option->name, placeholder(memory, option))),
-          "", NULL);
-    shown(put_text(row, "help", buffer_text(&help)), "", NULL);
-    put_text(row, "group", group);
-    return row;
-}
-
 /* The words that an option takes, where the tables and the estimators tell. */
 static list choices_of(inquiry *work, const fwplan_option *option)
 {
@@ -63,8 +38,38 @@ static list choices_of(inquiry *work, const fwplan_option *option)
         list_add(memory, &words, "all");
     } else if (option == core_options[OPTION_EMIT].option) {
         words = emitter_names(work);
+    } else if (option == core_options[OPTION_DEVICES].option) {
+        list_add(memory, &words, "all");
     }
     return words;
+}
+
+static node *list_option(inquiry *work, const char *group, const fwplan_option *option)
+{
+    arena *memory = work->memory;
+    const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
+    buffer help = {.memory = memory};
+    buffer_add(&help, option->help ? option->help : "");
+    const list choices = choices_of(work, option);
+    const bool takes_others = option == core_options[OPTION_DEVICES].option;
+    if (choices.count && option->type != FWPLAN_SWITCH && !takes_others)
+        buffer_join(
+            &help, " ",
+            arena_printf(memory, "Takes %s.", in_words(memory, list_texts(&choices), "or")));
+    if (option->default_value && !is_bare)
+        buffer_join(&help, " ", arena_printf(memory, "Default: %s.", option->default_value));
+
+    node *rows = put_list(put_object(work->root, "options"), squashed(memory, group));
+    node *row = put_object(shown(rows, group, NULL), NULL);
+    put_text(row, "name", option->name);
+    shown(put_text(
+              row, "usage",
+              is_bare ? arena_printf(memory, "--%s", option->name)
+                      : arena_printf(memory, "--%s %s", option->name, placeholder(memory, option))),
+          "", NULL);
+    shown(put_text(row, "help", buffer_text(&help)), "", NULL);
+    put_text(row, "group", group);
+    return row;
 }
 
 static bool has_unit(const fwplan_option *option, const char *unit)

@@ -15,6 +15,7 @@ static const struct {
     {"--device rtx-409", "rtx-4090"},
     {"--device=rtx-409", "--device=rtx-4090"},
     {"search --devices h200,rtx-409", "h200,rtx-4090"},
+    {"search --devices al", "all"},
     {"--task serve,fine", "serve,finetune"},
     {"--KV_dtype iq4", "iq4_nl"},
     {"--emit vl", "vllm"},
@@ -103,6 +104,12 @@ static void assert_offered(const char *offered, const char *lead, json_object *w
     assert_has(offered, spaced);
 }
 
+TEST(the_help_names_each_emitter)
+{
+    must("COLUMNS=200 fwplan --help | tr -s ' \\n' ' '");
+    assert_has(ran.out, "Takes transformers, megatron, vllm, sglang or llama.cpp.");
+}
+
 TEST(every_option_is_offered)
 {
     char offered[16384];
@@ -139,11 +146,9 @@ TEST(only_what_the_line_can_take_is_offered)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        RUN(bash_completes),
-        RUN(zsh_completes),
-        RUN(fish_completes),
-        RUN(every_option_is_offered),
-        RUN(only_what_the_line_can_take_is_offered),
+        RUN(bash_completes),          RUN(zsh_completes),
+        RUN(fish_completes),          RUN(the_help_names_each_emitter),
+        RUN(every_option_is_offered), RUN(only_what_the_line_can_take_is_offered),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -9,6 +9,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#ifdef __GLIBC__
+#include <limits.h>
+#include <link.h>
+#endif
 
 static const char ini_suffix[] = ".ini";
 
@@ -26,13 +30,27 @@ static const char *resolved(arena *memory, const char *path)
     return path;
 }
 
+/* The loader's path is relative if LD_LIBRARY_PATH was, and the program may have moved since. */
+static const char *path_when_loaded(arena *memory, const char *path)
+{
+#ifdef __GLIBC__
+    Dl_info unread;
+    struct link_map *library;
+    char origin[2 * PATH_MAX];
+    if (*path != '/' && dladdr1(ini_suffix, &unread, (void **)&library, RTLD_DL_LINKMAP) &&
+        *library->l_name && dlinfo(library, RTLD_DI_ORIGIN, origin) == 0)
+        return arena_printf(memory, "%s/%s", origin, base_name(path));
+#endif
+    return arena_copy(memory, path);
+}
+
 /* Everything is found from the library's own place, so that an install can be moved. */
 static const char *library_directory(arena *memory)
 {
     Dl_info library;
     if (!dladdr(ini_suffix, &library) || !library.dli_fname)
         return NULL;
-    return parent_directory(memory, resolved(memory, library.dli_fname));
+    return parent_directory(memory, resolved(memory, path_when_loaded(memory, library.dli_fname)));
 }
 
 static const char *user_directory(arena *memory)

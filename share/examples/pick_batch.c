@@ -45,7 +45,7 @@ int main(int argc, char **argv)
         status = pick_batch(session, argv[1], argv[2], &batch, &error);
     fwplan_close(session);
     if (status)
-        fprintf(stderr, "%s\n", error.message);
+        fprintf(stderr, "%s%s%s\n", error.message, *error.hint ? "; " : "", error.hint);
     else
         printf("%" PRIu64 "\n", batch);
     return (int)status;

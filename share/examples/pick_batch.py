@@ -27,11 +27,11 @@ class Style(Structure):
 def call(function: str, *arguments: object) -> None:
     error = Error()
     if getattr(lib, function)(*arguments, byref(error)):
-        raise ValueError(error.message.decode())
+        raise ValueError(b"; ".join(filter(None, (error.message, error.hint))).decode())
 
 
 def plan(**options: object) -> dict[str, Any]:
-    """The report that `fwplan --json` prints. The options are its flags."""
+    """The report that `fwplan --json` prints. The options are the keys of a job file."""
     session, report, text = c_void_p(), c_void_p(), c_void_p()
     with ExitStack() as cleanup:
         call("fwplan_open", None, byref(session))

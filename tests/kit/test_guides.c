@@ -76,7 +76,12 @@ TEST(the_embedding_guide)
         assert_string_equal(ran.err, "not even one sequence fits\n");
         assert_int_not_equal(shell(INSTALLED "%s gpt2 rtx-4091", *program), 0);
         assert_has(ran.err, "not in the catalogue");
+        assert_has(ran.err, "rtx-4090");
     }
+    must(INSTALLED
+         "LD_LIBRARY_PATH=$(realpath --relative-to=. \"$(pkg-config --variable=libdir fwplan)\") "
+         "python3 -c 'import os, pick_batch; os.chdir(\"/\"); pick_batch.plan(model=\"gpt2\", "
+         "device=\"t4\")'");
 
     write_file("CMakeLists.txt", "cmake_minimum_required(VERSION 3.21)\nproject(mine C)\n"
                                  "find_package(fwplan " FWPLAN_VERSION

@@ -2,7 +2,7 @@
 install(DIRECTORY include/fwplan TYPE INCLUDE)
 install(DIRECTORY share/ DESTINATION "${CMAKE_INSTALL_DATADIR}/fwplan"
         REGEX "/share/(completions|man)$" EXCLUDE)
-install(FILES README.md LICENSE TYPE DOC)
+install(FILES README.md CONTRIBUTING.md LICENSE TYPE DOC)
 install(DIRECTORY docs TYPE DOC)
 
 include(cmake/Completions.cmake)

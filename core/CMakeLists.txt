@@ -5,7 +5,7 @@ add_library(fwplan_core STATIC
     base/arena.c base/file.c base/ini_file.c base/json_text.c base/names.c base/number.c
     base/process_tree.c base/text.c base/value.c
     device/catalogue.c device/detect.c device/device_file.c device/find.c device/process.c
-    device/worker.c device/worker_io.c
+    device/soundness.c device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c
     model/assemble.c model/config_reader.c model/evaluate.c model/exemptions.c model/family.c
     model/fields.c model/keys.c

@@ -146,7 +146,7 @@ TEST(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning)
     write_file("c.ini", "[plugin.acme]\nmode = nonsense\n");
     plan("devices --config c.ini" ACME);
     assert_int_equal(length_of("devices"), 1);
-    assert_has(dump_of("warnings"), "sound figures");
+    assert_has(dump_of("warnings"), "for its device 0 it gives");
 }
 
 int main(void)

@@ -26,8 +26,8 @@ TEST(each_fault_costs_one_warning)
         {"log_flood", "it floods its log"},
         {"scribble", "it sent nonsense"},
         {"endless", "more than 256 devices"},
-        {"huge", "sound figures"},
-        {"nan", "sound figures"}};
+        {"huge", "gives no memory_bytes"},
+        {"nan", "nan for "}};
     pick_plugins("cpu");
     EACH(each, cases)
         assert_survived((*each)[0], PATIENT, (*each)[1]);
@@ -77,7 +77,13 @@ TEST(the_list_of_plugins_says_what_went_wrong)
     must("UNRULY=crash fwplan plugins --json" UNRULY);
     assert_has(text_of("plugins.0.reason"), "it failed: it ended before it answered");
     shell("UNRULY=crash fwplan llama-3.1-8b --device unruly:0" UNRULY);
-    assert_failed(FWPLAN_BAD_INPUT, "unruly:0 is not in this machine: it ended before");
+    assert_failed(FWPLAN_BAD_INPUT,
+                  "unruly:0 cannot be seen, as its plugin failed: it ended before");
+    assert_has(ran.err, "fwplan plugins check");
+    must("mkdir mine && cp only/device-cpu.so mine/libdevice-rocket.so");
+    assert_refused("gpt2 --device rocket:0 --plugins-dir mine",
+                   "libdevice-rocket.so was refused: its name is not");
+    assert_refused("gpt2 --device comet:0 --plugins-dir mine", "no device plugin has that name");
     assert_refused("devices --plugin-timeout 0", "is not a number of seconds");
 }
 
@@ -98,7 +104,7 @@ TEST(a_fault_in_later_work_is_contained_too)
     must("UNRULY=crash_in_measure fwplan devices --measure --device unruly:0 --json" UNRULY);
     assert_has(text_of("warnings.0"), "unruly:0 was not measured: it ended before it answered");
     plan("devices --measure --device unruly:0" UNRULY);
-    assert_has(text_of("warnings.0"), "its figures are nonsense");
+    assert_has(text_of("warnings.0"), "which is 0 if unknown");
     must("UNRULY=busy_in_open fwplan devices --measure --device unruly:0 --plugin-timeout 2 "
          "--json" UNRULY);
     assert_has(text_of("warnings.0"), "it gave no answer in 2 s");

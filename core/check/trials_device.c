@@ -1,7 +1,6 @@
 /* The promises of device.h, but for those about memory. */
 #include "check/exam.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
@@ -67,14 +66,14 @@ static void expect_text(exam *at, const char *field, const char *text, size_t ro
         broken(at, "does not end %s with a NUL", field);
 }
 
-#define EXPECT_RATE(at, from, field) expect_rate(at, #field, (from)->field)
-static void expect_rate(exam *at, const char *field, double rate)
+static void expect_no_fault(exam *at, const char *fault)
 {
-    if (!isfinite(rate) || rate < 0)
-        broken(at, "gives %g for %s, where an unknown figure is 0", rate, field);
+    if (fault)
+        broken(at, "%s", fault);
 }
 
-static void expect_sound_fields(exam *at, const fwplan_device *device)
+/* A plan forgives all but device_fault. */
+static void expect_sound_device(exam *at, const fwplan_device *device)
 {
     EXPECT_TEXT(at, device, name);
     EXPECT_TEXT(at, device, vendor);
@@ -84,35 +83,9 @@ static void expect_sound_fields(exam *at, const fwplan_device *device)
     EXPECT_TEXT(at, device, pci_address);
     EXPECT_TEXT(at, device, uuid);
     EXPECT_TEXT(at, device, link);
-    EXPECT_RATE(at, device, fp32_tflops);
-    EXPECT_RATE(at, device, fp16_tflops);
-    EXPECT_RATE(at, device, bf16_tflops);
-    EXPECT_RATE(at, device, fp8_tflops);
-    EXPECT_RATE(at, device, fp4_tflops);
-    EXPECT_RATE(at, device, measured_bf16_tflops);
-    EXPECT_RATE(at, device, measured_fp8_tflops);
-    EXPECT_RATE(at, device, bandwidth_gbps);
-    EXPECT_RATE(at, device, link_gbps);
-    EXPECT_RATE(at, device, network_gbit);
-    EXPECT_RATE(at, device, tdp_watts);
-    EXPECT_RATE(at, device, usd_per_hour);
-}
-
-static void expect_sound_device(exam *at, const fwplan_device *device)
-{
-    expect_sound_fields(at, device);
-    if (!*device->name)
-        broken(at, "gives no name");
-    if (device->memory_bytes < FWPLAN_MIB || device->memory_bytes > FWPLAN_GIB * FWPLAN_MIB)
-        broken(at, "gives no memory_bytes from 1 MiB to 1 PiB");
-    if (device->free_bytes > device->memory_bytes)
-        broken(at, "gives more free_bytes than memory_bytes");
-    if (device->type > FWPLAN_DEVICE_CPU)
-        broken(at, "gives a type that is no fwplan_device_type");
-    if (device->devices_per_node > 65536)
-        broken(at, "gives more than 65536 devices_per_node");
-    if (!dtype_name(device->compute_dtype))
-        broken(at, "gives a compute_dtype that is not one fwplan_dtype");
+    expect_no_fault(at, device_fault(at->memory, device));
+    if (device->free_bytes && device->free_bytes < FWPLAN_MIB)
+        broken(at, "gives free_bytes below 1 MiB, so probably not in bytes");
     if (device->dtypes && !(device->dtypes & device->compute_dtype))
         broken(at, "gives a compute_dtype that is not among its dtypes");
 }
@@ -162,11 +135,8 @@ static void measures(exam *at)
     void *opened = open_device(at);
     fwplan_measurement result = {.size = FWPLAN_MEASUREMENT_SIZE};
     expect_success(at, CALL(at, device, measure, opened, &result));
-    EXPECT_RATE(at, &result, matmul_tflops);
-    EXPECT_RATE(at, &result, bandwidth_gbps);
     EXPECT_TEXT(at, &result, method);
-    if (result.matmul_tflops > 0 && !dtype_name(result.dtype))
-        broken(at, "does not say in which dtype it multiplied");
+    expect_no_fault(at, measurement_fault(at->memory, &result));
     close_device(at, opened);
 }
 

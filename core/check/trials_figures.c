@@ -69,11 +69,16 @@ static void expect_sound_figure(exam *at, const sample *plan, const fwplan_quant
         (isnan(value.real) || (isinf(value.real) && !plan->is_extreme)))
         broken(at, "gives %s %s, where what cannot be known is fwplan_unknown()",
                isnan(value.real) ? "no number for" : "infinity for", quantity->key);
+    if (value.state && quantity->type == FWPLAN_REAL && !plan->is_extreme &&
+        fpclassify(value.real) == FP_SUBNORMAL)
+        broken(at, "gives %g for %s, as a count or a pointer would that is read as a real",
+               value.real, quantity->key);
 }
 
 static void gives_figures(exam *at)
 {
     const list samples = ready_samples(at);
+    size_t asked = 0, written = 0;
     for (size_t i = 0; i < samples.count; i++) {
         const sample *plan = samples.items[i];
         const fwplan_status status = heard(at, evaluate(at, plan));
@@ -81,11 +86,18 @@ static void gives_figures(exam *at)
             broken(at, "fails, where a plan is refused with fwplan_refuse or not at all: %s",
                    at->error.message);
         const slot_map *provides = &plan->own->estimator->provides;
-        for (size_t p = 0; !status && p < provides->count; p++)
-            if (provides->slots[p] < plan->run.task->quantities.count)
-                expect_sound_figure(at, plan, at->subject->estimator.provides[p],
-                                    *plan->own->frame.provides[p]);
+        for (size_t p = 0; !status && p < provides->count; p++) {
+            if (provides->slots[p] >= plan->run.task->quantities.count)
+                continue;
+            const fwplan_value figure = *plan->own->frame.provides[p];
+            expect_sound_figure(at, plan, at->subject->estimator.provides[p], figure);
+            asked++;
+            written += figure.state != FWPLAN_UNSET;
+        }
     }
+    at->input = NULL;
+    if (asked && !written)
+        broken(at, "writes none of the figures that it provides, for any sample");
 }
 
 static void takes_a_null_error(exam *at)

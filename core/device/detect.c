@@ -104,8 +104,11 @@ fwplan_status local_devices(device_finder *finder, const char *only, list *devic
             list_add_once(memory, finder->warnings,
                           arena_printf(memory, "The device plugin %s failed: %s.",
                                        each->plugin.file->name, fault));
-        if (only && each->plugin.status != PLUGIN_SHADOWED)
+        if (only && each->plugin.status != PLUGIN_SHADOWED) {
             finder->absence = each->plugin.reason ? each->plugin.reason : each->why.message;
+            finder->culprit =
+                fault || each->plugin.status == PLUGIN_REFUSED ? each->plugin.file : NULL;
+        }
         list_add_all(memory, &seen, &each->devices);
     }
     if (!status)
@@ -129,10 +132,9 @@ fwplan_status measure_device(device_finder *finder, device_entry *entry, fwplan_
     worker_stop(&own);
     if (status)
         return status;
-    if (!(result->matmul_tflops >= 0 && result->matmul_tflops < 1e9 &&
-          result->bandwidth_gbps >= 0 && result->bandwidth_gbps < 1e9) ||
-        (result->matmul_tflops > 0 && !dtype_name(result->dtype)))
-        return fwplan_fail(error, FWPLAN_FAILED, "its figures are nonsense");
+    const char *fault = measurement_fault(finder->memory, result);
+    if (fault)
+        return fwplan_fail(error, FWPLAN_FAILED, "its plugin %s", fault);
     TERMINATE(result->method);
     entry->measured = *result;
     return FWPLAN_OK;

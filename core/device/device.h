@@ -30,12 +30,12 @@ typedef struct device_finder {
     arena *memory;
     const plugin_host *host;
     list *warnings;
-    list catalogue;      /* device_entry */
-    const char *absence; /* why the one plugin that was last asked saw nothing; or null */
-    list resolved;       /* the names that were looked up, each with what it gave */
-    const char *skipped; /* why the last broken file of the catalogue was; or null */
+    list catalogue;             /* device_entry */
+    const char *absence;        /* why the one plugin that was last asked saw nothing; or null */
+    const plugin_file *culprit; /* that plugin, if it failed or was refused; or null */
+    list resolved;              /* the names that were looked up, each with what it gave */
+    const char *skipped;        /* why the last broken file of the catalogue was; or null */
     bool has_catalogue;
-
 } device_finder;
 
 /* device_file.c */
@@ -59,6 +59,10 @@ const device_entry *catalogue_entry_called(device_finder *finder, const char *na
 fwplan_status local_devices(device_finder *finder, const char *only, list *devices,
                             fwplan_error *error);
 fwplan_status measure_device(device_finder *finder, device_entry *entry, fwplan_error *error);
+
+/* soundness.c. Null, or a predicate that names the field: "gives no name". */
+const char *device_fault(arena *memory, const fwplan_device *device);
+const char *measurement_fault(arena *memory, const fwplan_measurement *result);
 
 /* For an array that came from a plugin. */
 #define TERMINATE(array) ((array)[sizeof(array) - 1] = '\0')

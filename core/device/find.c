@@ -52,6 +52,37 @@ static fwplan_status find_best(device_finder *finder, const device_entry **entry
     return FWPLAN_OK;
 }
 
+/* Such as libdevice-NAME.so, which CMake makes unless it is told otherwise. */
+static const plugin_file *misnamed_file(const plugin_host *host, const char *backend)
+{
+    for (size_t i = 0; *backend && i < host->files.count; i++) {
+        const plugin_file *file = host->files.items[i];
+        if (!file->kind && strcasestr(file->name, backend))
+            return file;
+    }
+    return NULL;
+}
+
+/* The hardware may well be there: its plugin is missing or broken. */
+static fwplan_status refuse_for_plugin(const device_finder *finder, const char *backend,
+                                       fwplan_error *error)
+{
+    if (finder->culprit) {
+        fwplan_refuse(error, "device", "cannot be seen, as its plugin failed: %s", finder->absence);
+        fwplan_hint(error, "fwplan plugins check %s says more",
+                    shell_word(finder->memory, finder->culprit->path));
+        return FWPLAN_BAD_INPUT;
+    }
+    const plugin_file *misnamed = misnamed_file(finder->host, backend);
+    if (misnamed)
+        return fwplan_refuse(error, "device", "cannot be seen, as %s was refused: %s",
+                             misnamed->path, misnamed->refusal);
+    fwplan_refuse(error, "device", "cannot be seen: no device plugin has that name");
+    fwplan_hint(error, "fwplan plugins lists each file and why any was refused, and fwplan "
+                       "devices --catalog the devices that need no plugin");
+    return FWPLAN_BAD_INPUT;
+}
+
 /* "cuda:1" opens only that plugin, and "cuda" is its first device. */
 static fwplan_status find_local(device_finder *finder, const char *name, const device_entry **entry,
                                 fwplan_error *error)
@@ -59,7 +90,8 @@ static fwplan_status find_local(device_finder *finder, const char *name, const d
     arena *memory = finder->memory;
     const char *backend = arena_slice(memory, name, strcspn(name, ":"));
     list devices, ids = {0};
-    finder->absence = "no device plugin has that name";
+    finder->absence = NULL;
+    finder->culprit = NULL;
     const fwplan_status status = local_devices(finder, backend, &devices, error);
     if (status)
         return status;
@@ -69,6 +101,8 @@ static fwplan_status find_local(device_finder *finder, const char *name, const d
             return FWPLAN_OK;
         list_add(memory, &ids, (*entry)->device.id);
     }
+    if (!ids.count && (finder->culprit || !finder->absence))
+        return refuse_for_plugin(finder, backend, error);
     fwplan_refuse(error, "device", "is not in this machine%s%s", ids.count ? "" : ": ",
                   ids.count ? "" : finder->absence);
     list_add(memory, &ids, "a name from fwplan devices --catalog");

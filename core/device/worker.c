@@ -3,32 +3,15 @@
 
 #include "base/names.h"
 
-#include <math.h>
 #include <string.h>
 
 enum {
     MOST_DEVICES = 256
 };
 
-static bool is_rate(double rate)
+static const char *reason_in(const message *failure)
 {
-    return isfinite(rate) && rate >= 0;
-}
-
-static bool is_believable(const fwplan_device *device)
-{
-    const double rates[] = {
-        device->fp32_tflops,         device->fp16_tflops,    device->bf16_tflops,
-        device->fp8_tflops,          device->fp4_tflops,     device->measured_bf16_tflops,
-        device->measured_fp8_tflops, device->bandwidth_gbps, device->link_gbps,
-        device->network_gbit,        device->tdp_watts,      device->usd_per_hour};
-    for (size_t i = 0; i < COUNT_OF(rates); i++)
-        if (!is_rate(rates[i]))
-            return false;
-    return *device->name && device->type <= FWPLAN_DEVICE_CPU &&
-           device->memory_bytes >= FWPLAN_MIB && device->memory_bytes <= FWPLAN_GIB * FWPLAN_MIB &&
-           device->free_bytes <= device->memory_bytes && device->devices_per_node <= 65536 &&
-           dtype_name(device->compute_dtype);
+    return *failure->error.message ? failure->error.message : "it gave no reason";
 }
 
 static fwplan_status take_device(worker *from, const message *found, int32_t preference)
@@ -37,12 +20,14 @@ static fwplan_status take_device(worker *from, const message *found, int32_t pre
         return worker_give_up(from, "it claims more than 256 devices", &from->why);
     if (found->status) {
         from->skipped = arena_printf(from->memory, "its device %u is left out: %s", found->index,
-                                     found->error.message);
+                                     reason_in(found));
         return FWPLAN_OK;
     }
-    if (!is_believable(&found->device))
+    const char *fault = device_fault(from->memory, &found->device);
+    if (fault)
         return worker_give_up(
-            from, "one of its devices lacks a name, a compute type or sound figures", &from->why);
+            from, arena_printf(from->memory, "for its device %u it %s", found->index, fault),
+            &from->why);
     device_entry *entry = LIST_NEW(from->memory, &from->devices, device_entry);
     if (!entry)
         return out_of_memory(&from->why);
@@ -85,7 +70,7 @@ static fwplan_status hear_devices(worker *from, int32_t preference, list *logs)
                        heard.status == FWPLAN_OK || heard.status == FWPLAN_NOT_FOUND
                            ? (fwplan_status)heard.status
                            : FWPLAN_FAILED,
-                       "%s", *heard.error.message ? heard.error.message : "it gave no reason");
+                       "%s", reason_in(&heard));
 }
 
 static const char *text_or_null(arena *memory, const char *text, size_t room)

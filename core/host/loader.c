@@ -77,8 +77,11 @@ static const char *name_fault(arena *memory, const plugin *candidate)
 
 static const char *descriptor_fault(arena *memory, plugin *candidate, const fwplan_plugin *given)
 {
-    if (!given || given->size < FWPLAN_END_OF(fwplan_plugin, abi_minor))
+    if (!given)
         return "fwplan_plugin_entry returned no descriptor";
+    if (given->size < FWPLAN_END_OF(fwplan_plugin, abi_minor))
+        return arena_printf(
+            memory, "its descriptor's size is %u: start it with FWPLAN_PLUGIN_HEADER", given->size);
     candidate->abi = arena_printf(memory, "%u.%u", given->abi_major, given->abi_minor);
     if (given->abi_major != FWPLAN_ABI_MAJOR)
         return arena_printf(memory, "it was built for ABI %s, and this fwplan has major %d",

@@ -120,11 +120,16 @@ const char *take_vtable(arena *memory, plugin *candidate)
     if (kind == FWPLAN_PLUGIN_DEVICE) {
         fwplan_device_vtable *table = &candidate->device;
         copy_sized(table, sizeof *table, given);
-        return table->enumerate && table->describe ? NULL
-                                                   : "its vtable lacks enumerate or describe";
+        return !table->enumerate  ? "its vtable lacks enumerate"
+               : !table->describe ? "its vtable lacks describe"
+                                  : NULL;
     }
     fwplan_source_vtable *table = &candidate->source;
     copy_sized(table, sizeof *table, given);
-    const bool is_whole = table->open && table->close && table->file_size && table->read;
-    return is_whole ? NULL : "its vtable lacks open, close, file_size or read";
+    const char *lacking = !table->open        ? "open"
+                          : !table->close     ? "close"
+                          : !table->file_size ? "file_size"
+                          : !table->read      ? "read"
+                                              : NULL;
+    return lacking ? arena_printf(memory, "its vtable lacks %s", lacking) : NULL;
 }

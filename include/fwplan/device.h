@@ -102,8 +102,8 @@ typedef struct fwplan_measurement {
 #define FWPLAN_MEASUREMENT_SIZE FWPLAN_END_OF(fwplan_measurement, method)
 
 /* A device plugin runs in a process of its own, on one thread, and `enumerate` comes first. What
- * it prints is discarded. Only `enumerate` and `describe` are
- * required, and they must leave nothing behind on a device: someone may be training on it. */
+ * it prints is discarded. Only `enumerate` and `describe` are required, and they must leave nothing
+ * behind on a device: someone may be training on it. */
 typedef struct fwplan_device_vtable {
     uint32_t size;
 
@@ -113,7 +113,8 @@ typedef struct fwplan_device_vtable {
     /* No driver or no device is FWPLAN_NOT_FOUND with the reason, and is not a warning. */
     fwplan_status (*enumerate)(void *self, uint32_t *count, fwplan_error *error);
 
-    /* `device` comes zeroed, with `size` set. A name and a memory size are required. */
+    /* `device` comes zeroed, with `size` set. `name`, `memory_bytes` and `compute_dtype` are
+     * required. */
     fwplan_status (*describe)(void *self, uint32_t index, fwplan_device *device,
                               fwplan_error *error);
 

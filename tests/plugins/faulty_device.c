@@ -47,10 +47,12 @@ static fwplan_status describe(void *self, uint32_t index, fwplan_device *device,
            : has_fault("endless name") ? sizeof device->name
                                        : 4);
     device->memory_bytes = has_fault("no memory") ? 0 : FWPLAN_GIB;
-    device->free_bytes = has_fault("too free") ? 2 * FWPLAN_GIB : 0;
+    device->free_bytes = has_fault("too free")      ? 2 * FWPLAN_GIB
+                         : has_fault("free in MiB") ? 1024
+                                                    : 0;
     device->dtypes = FWPLAN_FP16;
     device->compute_dtype = has_fault("foreign type") ? FWPLAN_BF16 : FWPLAN_FP16;
-    device->bf16_tflops = has_fault("negative rate") ? -1 : 0;
+    device->bf16_tflops = has_fault("negative rate") ? -1 : has_fault("in GFLOPS") ? 400e3 : 0;
     return FWPLAN_OK;
 }
 

@@ -84,10 +84,14 @@ static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, f
         kept = malloc(100);
     if (has_fault("writes an option"))
         *frame->options[COPIES] = fwplan_count(1);
+    if (has_fault("no figures"))
+        return FWPLAN_OK;
     const uint64_t bytes = model->bytes * (has_fault("shrinks") ? 65 - copies : copies);
     *frame->provides[WEIGHTS] = fwplan_count(bytes + (has_fault("counts calls") ? calls++ : 0));
     *frame->provides[BYTES] = fwplan_count(bytes);
-    if (model->bandwidth_gbps > 0)
+    if (has_fault("count for a real"))
+        *frame->provides[SECONDS] = fwplan_count(2);
+    else if (model->bandwidth_gbps > 0)
         *frame->provides[SECONDS] = fwplan_real((double)bytes / model->bandwidth_gbps / 1e9);
     else if (has_fault("trusts rates"))
         *frame->provides[SECONDS] = fwplan_real(INFINITY);

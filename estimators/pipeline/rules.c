@@ -101,7 +101,10 @@ static fwplan_status complete_batch(layout *run, fwplan_error *error)
         return FWPLAN_OK;
     fwplan_refuse(error, "global-batch", "is not a multiple of DP x micro-batch%s = %" PRIu64,
                   run->vpp > 1 ? " x PP" : "", multiple);
-    fwplan_hint(error, "use %" PRIu64, fwplan_round_up(run->global_batch, multiple));
+    const uint64_t below = run->global_batch / multiple * multiple;
+    const bool is_below_nearer = below && run->global_batch - below < multiple / 2;
+    fwplan_hint(error, "use %" PRIu64 ", or another number of GPUs",
+                is_below_nearer ? below : fwplan_round_up(run->global_batch, multiple));
     return FWPLAN_BAD_INPUT;
 }
 

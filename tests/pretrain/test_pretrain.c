@@ -71,6 +71,7 @@ TEST(a_layout_that_megatron_refuses_is_refused_with_the_reason)
         {LLAMA " --pp 2 --first-stage-layers 40", "more layers in the end stages"},
         {LLAMA " --dp 8 --global-batch 20",
          "--global-batch 20 is not a multiple of DP x micro-batch = 8\n  use 24"},
+        {LLAMA " --dp 8 --global-batch 17", "use 16, or another number of GPUs"},
         {LLAMA " --cp 2 --seq-len 1002", "cannot be cut into the 4 pieces"},
         {LLAMA " --padded-vocab-size 100", "is less than the vocabulary"},
         {LLAMA " --tp 16M --pp 16M --cp 16M", "overflow"}};

@@ -163,12 +163,14 @@ TEST(a_command_is_asked_to_end_first_and_pauses_while_nobody_watches)
     shell("fwplan " ON_CPU
           "--probe-timeout 1 -- sh -c 'trap \"touch tidy; exit\" TERM; sleep 99{batch} & wait'");
     must("test -e tidy");
-    must("fwplan " ON_CPU "--max-batch 1 -- sh -c 'echo $$ > new; mv new pids; until [ -e go ]; do "
-         "sleep 0.0{batch}; done' & "
+
+    /* It waits without a child: a shell whose child is stopped within vfork never shows as T. */
+    must("mkfifo go; fwplan " ON_CPU "--max-batch 1 -- sh -c 'echo $$ > new; mv new pids; "
+         "read line{batch} < go' & "
          "until [ -e pids ] || ! kill -0 $!; do sleep 0.01; done; kill -STOP $!; tries=0; "
          "until grep -q '^State:.T' /proc/$(cat pids)/status || [ $tries = 1000 ]; do "
          "tries=$((tries + 1)); sleep 0.01; done; "
-         "touch go; kill -CONT $!; wait $! && [ $tries != 1000 ]");
+         "kill -CONT $!; timeout 20 sh -c 'echo > go'; wait $! && [ $tries != 1000 ]");
 }
 
 TEST(a_command_is_stopped_before_the_host_runs_out)

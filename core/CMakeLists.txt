@@ -2,8 +2,8 @@ find_package(Threads REQUIRED)
 
 # The internals are a library of their own, so that the worker and unit tests can link them.
 add_library(fwplan_core STATIC
-    base/arena.c base/file.c base/ini_file.c base/json_text.c base/names.c base/number.c
-    base/process_tree.c base/text.c base/value.c
+    base/arena.c base/clock.c base/file.c base/ini_file.c base/json_text.c base/names.c
+    base/number.c base/process_tree.c base/text.c base/value.c
     device/catalogue.c device/detect.c device/device_file.c device/find.c device/process.c
     device/soundness.c device/worker.c device/worker_io.c
     host/config.c host/loader.c host/object_file.c host/scan.c host/vtable_check.c

@@ -68,3 +68,18 @@ const char *json_text_member(json_object *object, const char *key)
     json_object_object_get_ex(object, key, &member);
     return json_object_is_type(member, json_type_string) ? json_object_get_string(member) : NULL;
 }
+
+json_object *json_object_member(json_object *json, const char *key)
+{
+    json_object *member = key ? json_object_object_get(json, key) : NULL;
+    return json_object_is_type(member, json_type_object) ? member : NULL;
+}
+
+fwplan_status json_parse_object(const char *name, const char *text, json_object **value,
+                                fwplan_error *error)
+{
+    const fwplan_status status = json_parse(name, text, value, error);
+    if (status || json_object_is_type(*value, json_type_object))
+        return status;
+    return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds no JSON object", name);
+}

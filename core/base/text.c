@@ -226,3 +226,11 @@ void error_prefix(fwplan_error *error, const char *prefix)
     memcpy(error->message, prefix, length);
     error->message[room - 1] = '\0';
 }
+
+const char *joined(arena *memory, const list *texts, const char *separator)
+{
+    buffer all = {.memory = memory};
+    for (size_t i = 0; i < texts->count; i++)
+        buffer_join(&all, separator, texts->items[i]);
+    return buffer_text(&all);
+}

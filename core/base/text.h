@@ -61,4 +61,6 @@ const char *shell_word(arena *memory, const char *text);
 /* Puts `prefix` in front of an error's message. */
 void error_prefix(fwplan_error *error, const char *prefix);
 
+const char *joined(arena *memory, const list *texts, const char *separator);
+
 #endif

@@ -1,6 +1,7 @@
 /* The library's side: starts workers, hears what they find, and writes the report. */
 #include "check/check.h"
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/text.h"
 #include "device/worker.h"
@@ -11,8 +12,7 @@
 
 enum {
     OUTCOMES = EVENT_ABSENT + 1,
-    MOST_TRIALS = 64,
-    PROGRESS_TIMEOUTS = 10 /* as device.h promises to `measure` */
+    MOST_TRIALS = 64
 };
 
 typedef struct inspection {
@@ -97,7 +97,7 @@ static fwplan_status listen_to(inspection *at, worker *running, fwplan_error *er
         message heard;
         fwplan_error why;
         running->deadline = seconds_now() + at->timeout;
-        running->renewable_until = seconds_now() + PROGRESS_TIMEOUTS * at->timeout;
+        running->renewable_until = seconds_now() + MEASUREMENT_TIMEOUTS * at->timeout;
         if (worker_receive(running, &heard, NULL, &why))
             return take_loss(at, &why, error);
         notice_printing(at, &running->process);

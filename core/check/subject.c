@@ -23,7 +23,7 @@ fwplan_status plugin_file_at(arena *memory, const char *path, const plugin_file 
     list files = {0}, unheard = {0};
     if (scan_plugins(memory, &setup, &(config){0}, &files, &unheard, error))
         return FWPLAN_BAD_INPUT;
-    const char *refusal = "its name is not device-NAME.so, estimator-NAME.so or source-NAME.so";
+    const char *refusal = misnamed_refusal;
     for (size_t i = 0; i < files.count; i++) {
         *file = files.items[i];
         if (strcmp(base_name((*file)->path), base_name(path)) != 0)
@@ -55,14 +55,6 @@ static list cast_of(arena *memory, const fwplan_session *session, const plugin_f
     return files;
 }
 
-static const char *in_lines(arena *memory, const list *texts)
-{
-    buffer lines = {.memory = memory};
-    for (size_t i = 0; i < texts->count; i++)
-        buffer_join(&lines, "\n", texts->items[i]);
-    return buffer_text(&lines);
-}
-
 list check_command(arena *memory, const fwplan_session *session, const plugin_file *subject,
                    size_t first_trial, const list *lost_slots, const char *model)
 {
@@ -77,10 +69,10 @@ list check_command(arena *memory, const fwplan_session *session, const plugin_fi
     }
     const char *const first[ARGUMENT_SETTINGS] = {
         [ARGUMENT_FIRST_TRIAL] = arena_printf(memory, "%zu", first_trial),
-        [ARGUMENT_LOST_SLOTS] = in_lines(memory, lost_slots),
+        [ARGUMENT_LOST_SLOTS] = joined(memory, lost_slots, "\n"),
         [ARGUMENT_MODEL] = model ? model : "",
-        [ARGUMENT_DATA_DIRS] = in_lines(memory, &settings->data_dirs),
-        [ARGUMENT_FILES] = in_lines(memory, &paths)};
+        [ARGUMENT_DATA_DIRS] = joined(memory, &settings->data_dirs, "\n"),
+        [ARGUMENT_FILES] = joined(memory, &paths, "\n")};
     list_add(memory, &words, worker_program(memory, settings));
     list_add(memory, &words, "check");
     for (size_t i = 0; i < COUNT_OF(first); i++)

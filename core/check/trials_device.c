@@ -3,10 +3,6 @@
 
 #include <string.h>
 
-enum {
-    MOST_DEVICES = 256
-};
-
 static uint32_t count_devices(exam *at)
 {
     uint32_t count = 0;

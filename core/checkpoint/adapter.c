@@ -18,8 +18,7 @@ static const char *size_in_words(const model_request *request, const model_files
     const char *path = sibling_of(memory, config_path, "adapter_model.safetensors"), *words = "";
     tensor_table table = {.memory = &scratch};
     fwplan_error why = {0};
-    uint64_t size;
-    if (size_of_file(files, path, &size, NULL) == FWPLAN_NOT_FOUND)
+    if (!has_file(files, path))
         return words;
     if (read_safetensors(files, path, &table, request->warnings, &why)) {
         list_add(memory, request->warnings,

@@ -50,10 +50,10 @@ static uint64_t total_of(const census *counted)
 }
 
 /* Null if the two differ only outside the layers, and not in the embedding. */
-static const char *likely_cause(arena *memory, const fwplan_model *stated, const fwplan_model *held)
+static const char *likely_cause(arena *memory, const fwplan_model *stated, const fwplan_model *held,
+                                const census *a, const census *b)
 {
-    const census a = census_of(stated), b = census_of(held);
-    const bool layers_agree = a.main + a.other_stacks == b.main + b.other_stacks;
+    const bool layers_agree = a->main + a->other_stacks == b->main + b->other_stacks;
     const struct {
         const char *what;
         uint64_t stated, held;
@@ -62,13 +62,13 @@ static const char *likely_cause(arena *memory, const fwplan_model *stated, const
         {"the number of layers", stated->layers, held->layers, !layers_agree},
         {"the hidden size", stated->hidden, held->hidden, !layers_agree},
         {"the vocabulary", stated->vocabulary, held->vocabulary, held->vocabulary != 0},
-        {"the number of experts", a.experts, b.experts, !layers_agree},
+        {"the number of experts", a->experts, b->experts, !layers_agree},
         {"the number of KV heads", stated->groups[0]->mixer->kv_heads,
-         held->groups[0]->mixer->kv_heads, a.main != b.main},
+         held->groups[0]->mixer->kv_heads, a->main != b->main},
         {"the feed-forward width", stated->groups[0]->feed_forward->width,
-         held->groups[0]->feed_forward->width, a.main != b.main},
-        {"the size of the encoder or towers", a.other_stacks, b.other_stacks, !layers_agree},
-        {"the size of the layers", a.main, b.main, !layers_agree}};
+         held->groups[0]->feed_forward->width, a->main != b->main},
+        {"the size of the encoder or towers", a->other_stacks, b->other_stacks, !layers_agree},
+        {"the size of the layers", a->main, b->main, !layers_agree}};
     for (size_t i = 0; i < COUNT_OF(figures); i++)
         if (figures[i].matters && figures[i].stated != figures[i].held)
             return arena_printf(memory, "%s is %s in the config and %s in the tensors",
@@ -103,7 +103,7 @@ static void judge(const model_request *request, const fwplan_model *held, fwplan
                               in_short(memory, b.multi_token)));
     if (total_of(&a) == total_of(&b))
         return;
-    const char *cause = likely_cause(memory, model, held);
+    const char *cause = likely_cause(memory, model, held, &a, &b);
     if (!cause) {
         list_add(memory, request->assumptions, outer_difference(memory, &a, &b));
         return;
@@ -141,21 +141,26 @@ fwplan_status compare_with_tensors(const model_request *request, const tensor_ta
     return status;
 }
 
-/* With a null `to`, only says whether any matrix is quantised. */
-static bool retype_matrices(const fwplan_model *model, const type_share *to)
+static bool has_quantised_layers(const fwplan_model *model)
 {
-    bool is_quantised = false;
+    for (const fwplan_group *const *group = model->groups; *group; group++)
+        for (const fwplan_weight *const *each = (*group)->weights; *each; each++)
+            if ((*each)->stored_bits < 16)
+                return true;
+    return false;
+}
+
+static void retype_matrices(const fwplan_model *model, const type_share *to)
+{
     for (const fwplan_group *const *group = model->groups; *group; group++)
         for (const fwplan_weight *const *each = (*group)->weights; *each; each++) {
             /* The model is still being built, in the request's own memory. */
             fwplan_weight *weight = (fwplan_weight *)*each;
-            is_quantised |= weight->stored_bits < 16;
-            if (to && (*group)->stack == FWPLAN_STACK_MAIN && fwplan_weight_is_matrix(weight)) {
+            if ((*group)->stack == FWPLAN_STACK_MAIN && fwplan_weight_is_matrix(weight)) {
                 weight->stored_type = to->type;
                 weight->stored_bits = to->bits;
             }
         }
-    return is_quantised;
 }
 
 void adopt_quantised_type(const model_request *request, const tensor_table *table,
@@ -163,7 +168,7 @@ void adopt_quantised_type(const model_request *request, const tensor_table *tabl
 {
     arena *memory = request->memory;
     type_share packed = commonest_type(table, false);
-    if (!packed.type || packed.bits >= 16 || retype_matrices(model, NULL))
+    if (!packed.type || packed.bits >= 16 || has_quantised_layers(model))
         return;
     packed.type = model->stored_type = arena_copy(memory, packed.type);
     retype_matrices(model, &packed);

@@ -26,12 +26,6 @@ static bool is_set_to(json_object *json, const char *key, bool wanted)
            (bool)json_object_get_boolean(value) == wanted;
 }
 
-static json_object *part_of(json_object *json, const char *key)
-{
-    json_object *part = json_object_object_get(json, key);
-    return json_object_is_type(part, json_type_object) ? part : NULL;
-}
-
 /* Only layer_types says which layers a window is for. Without it, none is taken to have one. */
 static void read_windows(arena *memory, json_object *text, shape_hints *hints)
 {
@@ -56,9 +50,10 @@ static void read_windows(arena *memory, json_object *text, shape_hints *hints)
 /* transformers' own methods say "bits", compressed-tensors has groups, and MLX another key. */
 static uint64_t packed_bits_of(arena *memory, json_object *top)
 {
-    json_object *scheme = part_of(top, "quantization_config");
-    scheme = scheme ? scheme : part_of(top, "quantization");
-    json_object *group = part_of(part_of(part_of(scheme, "config_groups"), "group_0"), "weights");
+    json_object *scheme = json_object_member(top, "quantization_config");
+    scheme = scheme ? scheme : json_object_member(top, "quantization");
+    json_object *group = json_object_member(
+        json_object_member(json_object_member(scheme, "config_groups"), "group_0"), "weights");
     return size_at(memory, group ? group : scheme, "bits num_bits");
 }
 
@@ -74,8 +69,8 @@ static bool is_encoder(json_object *top, const char *model_type)
 
 shape_hints hints_from_config(arena *memory, json_object *top)
 {
-    json_object *text = part_of(top, "text_config");
-    text = text ? text : part_of(top, "llm_config");
+    json_object *text = json_object_member(top, "text_config");
+    text = text ? text : json_object_member(top, "llm_config");
     text = text ? text : top;
     const char *model_type = json_text_member(top, "model_type");
     const uint64_t layers = size_at(

@@ -192,3 +192,9 @@ const char *path_of_part(arena *memory, const part_name *any, uint64_t number)
     return arena_printf(memory, "%.*s-%0*" PRIu64 "%s", any->stem_length, any->path,
                         is_padded ? any->digits : 1, number, rest);
 }
+
+bool has_file(const model_files *files, const char *path)
+{
+    uint64_t size;
+    return size_of_file(files, path, &size, NULL) != FWPLAN_NOT_FOUND;
+}

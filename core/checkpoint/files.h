@@ -25,6 +25,9 @@ fwplan_status read_file_range(const model_files *files, const char *path, uint64
 fwplan_status read_whole_text(const model_files *files, const char *path, size_t most_mib,
                               const char **text, fwplan_error *error);
 
+/* Also if it cannot be read. */
+bool has_file(const model_files *files, const char *path);
+
 /* A source that cannot list is asked for each of `likely`, which ends in a null. */
 fwplan_status list_files(const model_files *files, const char *const *likely, list *paths,
                          fwplan_error *error);

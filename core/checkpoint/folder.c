@@ -100,8 +100,7 @@ static bool has_whole_config(const model_files *files)
     const char *text;
     json_object *json = NULL;
     const bool is_whole = !read_whole_text(files, config_name, MOST_CONFIG_MIB, &text, NULL) &&
-                          !json_parse("", text, &json, NULL) &&
-                          json_object_is_type(json, json_type_object) &&
+                          !json_parse_object("", text, &json, NULL) &&
                           json_object_object_length(json) >= FEWEST_KEYS;
     json_object_put(json);
     return is_whole;
@@ -181,12 +180,6 @@ fwplan_status model_from_folder(search *work, const model_files *files, fwplan_e
     if (!choice.weights && !choice.config)
         return no_model(files, &found, error);
     return model_from_safetensors(work->request, files, &choice, work->model, error);
-}
-
-static bool has_file(const model_files *files, const char *path)
-{
-    uint64_t size;
-    return size_of_file(files, path, &size, NULL) != FWPLAN_NOT_FOUND;
 }
 
 /* Caches name their files by a hash, so the first bytes tell. */

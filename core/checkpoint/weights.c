@@ -108,9 +108,7 @@ static fwplan_status read_config(const model_request *request, const fwplan_mode
                                  const char *dtype, config_file *given, fwplan_error *error)
 {
     json_object *json;
-    fwplan_status status = json_parse(given->label, given->text, &json, error);
-    if (!status && !json_object_is_type(json, json_type_object))
-        status = fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds no JSON object", given->label);
+    fwplan_status status = json_parse_object(given->label, given->text, &json, error);
     if (!status && dtype)
         status = set_config_key(json, "dtype", dtype, error);
     if (!status) {

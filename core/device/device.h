@@ -4,6 +4,12 @@
 
 #include "host/loader.h"
 
+/* What a device plugin is held to, in a plan and in the conformance test. */
+enum {
+    MOST_DEVICES = 256,
+    MEASUREMENT_TIMEOUTS = 10 /* as fwplan/device.h promises to `measure` */
+};
+
 typedef struct device_entry {
     fwplan_device device;
 

@@ -5,10 +5,6 @@
 
 #include <string.h>
 
-enum {
-    MOST_DEVICES = 256
-};
-
 static const char *reason_in(const message *failure)
 {
     return *failure->error.message ? failure->error.message : "it gave no reason";

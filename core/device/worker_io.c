@@ -1,6 +1,7 @@
 /* Starting a worker, and talking to it. */
 #include "device/worker.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/text.h"
 
@@ -14,7 +15,6 @@
 enum {
     MOST_PRINTED_BYTES = 60 * 1024,
     MOST_LOGS = 256,
-    MEASUREMENT_TIMEOUTS = 10,
     USUAL_TIMEOUT_SECONDS = 30
 };
 
@@ -36,12 +36,9 @@ static list arguments_of(const worker *starting)
     arena *memory = starting->memory;
     const config *settings = &starting->plugin.host->settings;
     const plugin_file *file = starting->plugin.file;
-    buffer directories = {.memory = memory};
-    for (size_t i = 0; i < settings->data_dirs.count; i++)
-        buffer_join(&directories, "\n", settings->data_dirs.items[i]);
     list words = {0};
     const char *const first[] = {worker_program(memory, settings), "serve", file->path, file->name,
-                                 buffer_text(&directories)};
+                                 joined(memory, &settings->data_dirs, "\n")};
     for (size_t i = 0; i < COUNT_OF(first); i++)
         list_add(memory, &words, first[i]);
     const list entries = config_entries_of_plugin(memory, settings, file->name);

@@ -11,6 +11,9 @@
 
 static const char plugin_suffix[] = ".so";
 
+const char misnamed_refusal[] =
+    "its name is not device-NAME.so, estimator-NAME.so or source-NAME.so";
+
 typedef struct scan {
     arena *memory;
     list *files;
@@ -42,7 +45,7 @@ static void add_file(scan *search, const char *directory, const char *file_name,
         }
     }
     if (!file->kind)
-        file->refusal = "its name is not device-NAME.so, estimator-NAME.so or source-NAME.so";
+        file->refusal = misnamed_refusal;
     else if (is_public)
         file->refusal = "anyone can write to its directory (chmod o-w)";
 }

@@ -21,4 +21,7 @@ fwplan_status scan_plugins(arena *memory, const fwplan_setup *setup, const confi
 /* "device", "estimator" or "source"; null for another number. */
 const char *plugin_kind_name(uint32_t kind);
 
+/* The refusal of a file whose name gives no kind. */
+extern const char misnamed_refusal[];
+
 #endif

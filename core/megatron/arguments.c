@@ -9,7 +9,6 @@
 
 enum {
     LONGEST_UNKNOWN = 60,
-    MOST_IGNORED = 1000,
     HIDDEN_SPACE = 3 /* keeps an unknown one word */
 };
 

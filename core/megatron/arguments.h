@@ -4,6 +4,10 @@
 
 #include "base/text.h"
 
+enum {
+    MOST_IGNORED = 1000
+};
+
 typedef struct place {
     const char *path;
     int line;

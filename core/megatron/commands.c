@@ -84,7 +84,7 @@ truth run_arithmetic(shell *run, const char *text)
     int64_t value;
     text = expand_text(run, text);
     if (calculate(run, text, &value))
-        return value ? IS_TRUE : IS_FALSE;
+        return truth_of(value != 0);
     const char *start = text + strspn(text, " +-");
     const char *name = arena_slice(run->memory, start, name_length(start));
     const char *sign = start + strlen(name) + strspn(start + strlen(name), " ");

@@ -15,16 +15,6 @@ typedef struct test {
     bool has_patterns;
 } test;
 
-static truth truth_of(bool value)
-{
-    return value ? IS_TRUE : IS_FALSE;
-}
-
-static truth opposite(truth value)
-{
-    return value == IS_UNDECIDED ? value : truth_of(value == IS_FALSE);
-}
-
 truth matches(shell *run, const char *text, const char *pattern)
 {
     if (strcmp(pattern, "*") == 0)
@@ -136,8 +126,7 @@ static truth read_any(test *from)
     if (!descend(from->run))
         return IS_UNDECIDED;
     do {
-        const truth each = read_all(from);
-        any = any == IS_TRUE || each == IS_FALSE ? any : each;
+        any = either(any, read_all(from));
     } while (takes(from, "||") || takes(from, "-o"));
     from->run->depth--;
     return any;

@@ -48,9 +48,7 @@ static truth run_pipeline(shell *run, bool is_live)
         skip_breaks(run);
         value = run_command(run, goes_on(run, is_live));
     }
-    if (!is_negated || value == IS_UNDECIDED)
-        return value;
-    return value == IS_TRUE ? IS_FALSE : IS_TRUE;
+    return is_negated ? opposite(value) : value;
 }
 
 static truth run_chain(shell *run, bool is_live)
@@ -60,7 +58,7 @@ static truth run_chain(shell *run, bool is_live)
     for (bool is_and; (is_and = takes(run, "&&")) || takes(run, "||");) {
         skip_breaks(run);
         if (goes_on(run, is_live))
-            value = decide(run, value, at) ? IS_TRUE : IS_FALSE;
+            value = truth_of(decide(run, value, at));
         const bool is_reached = goes_on(run, is_live) && (value == IS_TRUE) == is_and;
         const truth next = run_pipeline(run, is_reached);
         value = is_reached ? next : value;
@@ -121,8 +119,7 @@ static void run_case(shell *run, bool is_live)
         truth any = IS_FALSE;
         takes(run, "(");
         do {
-            const truth each = matches(run, subject, take_text(run, is_live));
-            any = any == IS_TRUE || each == IS_FALSE ? any : each;
+            any = either(any, matches(run, subject, take_text(run, is_live)));
         } while (takes(run, "|"));
         expect(run, ")");
         const bool is_taken = goes_on(run, is_live) && decide(run, any, at);

@@ -136,7 +136,7 @@ static void put_padding(translation *to)
         return;
     const uint64_t step = fwplan_mul(multiple, tp);
     if (step)
-        put_count_from(to, name, fwplan_mul(fwplan_div_up(to->work->model.vocabulary, step), step));
+        put_count_from(to, name, fwplan_round_up(to->work->model.vocabulary, step));
     else
         add_warning(to, name, "is ignored while --tp is open");
 }

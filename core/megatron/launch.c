@@ -125,11 +125,9 @@ static noted_command flags_in_variables(shell *run)
     noted_command all = {{.memory = run->memory}, first->at};
     for (size_t i = 0; i < run->variables.count; i++) {
         const variable *each = run->variables.items[i];
-        buffer value = {.memory = run->memory};
-        for (size_t item = 0; item < each->items.count; item++)
-            buffer_join(&value, " ", each->items.items[item]);
-        if (strstr(buffer_text(&value), "--"))
-            buffer_join(&all.line, " ", buffer_text(&value));
+        const char *value = joined(run->memory, &each->items, " ");
+        if (strstr(value, "--"))
+            buffer_join(&all.line, " ", value);
     }
     return all;
 }

@@ -237,10 +237,8 @@ static void put_recomputed_modules(translation *to)
         list_add_once(memory, &modules, "moe");
     else if (!named)
         return;
-    buffer joined = {.memory = memory};
-    for (size_t i = 0; i < modules.count; i++)
-        buffer_join(&joined, ",", modules.items[i]);
-    put_text_from(to, named ? "recompute-modules" : "moe-layer-recompute", buffer_text(&joined));
+    put_text_from(to, named ? "recompute-modules" : "moe-layer-recompute",
+                  joined(memory, &modules, ","));
 }
 
 static void put_recomputation(translation *to)

@@ -16,17 +16,6 @@ typedef struct shaping {
     fwplan_error *error;
 } shaping;
 
-static bool is_overridden(const shaping *work, const char *name)
-{
-    const list *pairs = &work->request->overrides;
-    for (size_t i = 0; i < pairs->count; i++) {
-        const char *pair = pairs->items[i];
-        if (same_name(trimmed(work->request->memory, pair, strcspn(pair, "=")), name))
-            return true;
-    }
-    return false;
-}
-
 static void hint_at_set(const shaping *work, const char *name)
 {
     fwplan_hint(work->error, "add --set %s=VALUE, or name the MODEL",
@@ -51,7 +40,7 @@ static const char *read_pattern(const shaping *work, const argument *given, json
         return arena_printf(memory, "%s is no list of 0 and 1 such as [0]*3+[1]*58",
                             excerpt(memory, given->text));
     uint64_t layers = strlen(items);
-    if (!is_overridden(work, "num-layers"))
+    if (!is_overridden(work->request, "num-layers"))
         whole_argument(memory, argument_named(work->from, "num-layers"), &layers);
     if (layers != strlen(items))
         return arena_printf(memory, "lists %zu layers, and the model has %" PRIu64, strlen(items),
@@ -111,7 +100,7 @@ static const char *read_value(const shaping *work, const parameter *of, const ar
 static fwplan_status put_key(const shaping *work, const parameter *of)
 {
     const argument *given = argument_named(work->from, of->name);
-    if (!given || is_overridden(work, of->name))
+    if (!given || is_overridden(work->request, of->name))
         return FWPLAN_OK;
     json_object *value = NULL;
     const char *fault = read_value(work, of, given, &value);
@@ -191,7 +180,7 @@ static uint64_t implied_vocabulary(const shaping *work, const char **origin)
 static void supply_vocabulary(const shaping *work, uint64_t known)
 {
     arena *memory = work->request->memory;
-    if (argument_named(work->from, "vocab-size") || is_overridden(work, "vocab-size"))
+    if (argument_named(work->from, "vocab-size") || is_overridden(work->request, "vocab-size"))
         return;
     const char *origin = "the model";
     const uint64_t size = known ? known : implied_vocabulary(work, &origin);
@@ -212,7 +201,7 @@ static void settle_groups(const shaping *work)
         return;
     if (!starts_with(groups->spelling, "--"))
         json_object_object_add(work->json, "group_query_attention", json_object_new_boolean(true));
-    else if (!is_overridden(work, "group-query-attention"))
+    else if (!is_overridden(work->request, "group-query-attention"))
         list_add(memory, work->request->warnings,
                  arena_printf(memory, "%s:%d: Megatron ignores %s without --group-query-attention.",
                               groups->at.path, groups->at.line, groups->spelling));
@@ -225,7 +214,7 @@ static fwplan_status require_keys(const shaping *work)
     arena *memory = work->request->memory;
     for (size_t i = 0; i < COUNT_OF(required); i++) {
         if (json_object_object_get(work->json, json_name(memory, required[i])) ||
-            is_overridden(work, required[i]))
+            is_overridden(work->request, required[i]))
             continue;
         const list *missed = &work->from->warnings;
         fwplan_fail(work->error, FWPLAN_BAD_INPUT, "%s gives no --%s%s%s", work->path, required[i],

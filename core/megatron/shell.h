@@ -26,6 +26,21 @@ typedef enum truth {
     IS_UNDECIDED
 } truth;
 
+static inline truth truth_of(bool value)
+{
+    return value ? IS_TRUE : IS_FALSE;
+}
+
+static inline truth opposite(truth value)
+{
+    return value == IS_UNDECIDED ? value : truth_of(value == IS_FALSE);
+}
+
+static inline truth either(truth a, truth b)
+{
+    return a == IS_TRUE || b == IS_FALSE ? a : b;
+}
+
 typedef enum flow {
     FLOW_ON,
     FLOW_CONTINUE,

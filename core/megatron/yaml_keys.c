@@ -15,7 +15,6 @@ enum {
 };
 
 enum {
-    MOST_IGNORED = 1000,
     MOST_PARENT_DIRECTORIES = 8
 };
 

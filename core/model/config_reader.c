@@ -50,12 +50,6 @@ static const char *head_of(const char *class_name)
     return ends_with_any_case(class_name, "Model") && !strstr(class_name, "For") ? "none" : NULL;
 }
 
-static json_object *object_member(json_object *json, const char *key)
-{
-    json_object *member = key ? json_object_object_get(json, key) : NULL;
-    return json_object_is_type(member, json_type_object) ? member : NULL;
-}
-
 static bool is_set(const family *kind, const char *key)
 {
     const char *value = family_setting(kind, key);
@@ -85,8 +79,8 @@ static fwplan_status add_part(reading *work, const ini_entry *parts, const char 
     if (status)
         return status;
     const char *key = family_setting(&kind, "config");
-    const key_scope scope = {work->json, key ? object_member(work->json, key) : work->json, key,
-                             false};
+    const key_scope scope = {work->json, key ? json_object_member(work->json, key) : work->json,
+                             key, false};
     if (!scope.own && is_set(&kind, "optional"))
         return FWPLAN_OK;
     if (!scope.own && is_set(&kind, "follows_type"))
@@ -128,7 +122,7 @@ static fwplan_status choose_family(reading *work, fwplan_model *model, family *k
                           : is_known ? kind->name
                                      : NULL;
     const char *key = is_known ? family_setting(kind, "config") : "text_config";
-    json_object *nested = object_member(work->json, key);
+    json_object *nested = json_object_member(work->json, key);
     *scope = (key_scope){work->json, nested ? nested : work->json, key, true};
     if (is_known)
         return follow_type(work, scope, kind, error);
@@ -186,12 +180,19 @@ static fwplan_status add_stacks(reading *work, const family *kind, const key_sco
     return status ? status : check_overrides(work->draft.keys, error);
 }
 
+bool is_overridden(const model_request *request, const char *key)
+{
+    for (const char *const *pair = list_texts(&request->overrides); *pair; pair++)
+        if (same_name(trimmed(request->memory, *pair, strcspn(*pair, "=")), key))
+            return true;
+    return false;
+}
+
 /* The newer spelling wins, so the config's would hide a --set of the older. */
 static void yield_to_torch_dtype(reading *work)
 {
-    for (const char *const *pair = list_texts(&work->request->overrides); *pair; pair++)
-        if (same_name(trimmed(work->draft.memory, *pair, strcspn(*pair, "=")), "torch_dtype"))
-            json_object_object_del(work->json, "dtype");
+    if (is_overridden(work->request, "torch_dtype"))
+        json_object_object_del(work->json, "dtype");
 }
 
 static fwplan_status read_model(reading *work, fwplan_model *model, fwplan_error *error)
@@ -251,9 +252,7 @@ fwplan_status model_from_config_text(const model_request *request, const char *o
                                      const char *text, fwplan_model *model, fwplan_error *error)
 {
     json_object *json;
-    fwplan_status status = json_parse(origin, text, &json, error);
-    if (!status && !json_object_is_type(json, json_type_object))
-        status = fwplan_fail(error, FWPLAN_BAD_INPUT, "%s holds no JSON object", origin);
+    fwplan_status status = json_parse_object(origin, text, &json, error);
     if (!status)
         status = model_from_config(request, origin, json, model, error);
     json_object_put(json);

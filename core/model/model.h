@@ -66,4 +66,7 @@ stated_size size_in_name(const char *name);
 fwplan_status model_from_size(arena *memory, uint64_t parameters, uint64_t active_parameters,
                               fwplan_model *model, fwplan_error *error);
 
+/* config_reader.c. Whether a --set names this key. */
+bool is_overridden(const model_request *request, const char *key);
+
 #endif

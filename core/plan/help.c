@@ -44,34 +44,6 @@ static list choices_of(inquiry *work, const fwplan_option *option)
     return words;
 }
 
-static node *list_option(inquiry *work, const char *group, const fwplan_option *option)
-{
-    arena *memory = work->memory;
-    const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
-    buffer help = {.memory = memory};
-    buffer_add(&help, option->help ? option->help : "");
-    const list choices = choices_of(work, option);
-    const bool takes_others = option == core_options[OPTION_DEVICES].option;
-    if (choices.count && option->type != FWPLAN_SWITCH && !takes_others)
-        buffer_join(
-            &help, " ",
-            arena_printf(memory, "Takes %s.", in_words(memory, list_texts(&choices), "or")));
-    if (option->default_value && !is_bare)
-        buffer_join(&help, " ", arena_printf(memory, "Default: %s.", option->default_value));
-
-    node *rows = put_list(put_object(work->root, "options"), squashed(memory, group));
-    node *row = put_object(shown(rows, group, NULL), NULL);
-    put_text(row, "name", option->name);
-    shown(put_text(
-              row, "usage",
-              is_bare ? arena_printf(memory, "--%s", option->name)
-                      : arena_printf(memory, "--%s %s", option->name, placeholder(memory, option))),
-          "", NULL);
-    shown(put_text(row, "help", buffer_text(&help)), "", NULL);
-    put_text(row, "group", group);
-    return row;
-}
-
 static bool has_unit(const fwplan_option *option, const char *unit)
 {
     return option->unit && same_name(option->unit, unit);
@@ -112,35 +84,58 @@ static list command_names(arena *memory, unsigned commands)
 
 /* These have no label, so only the JSON shows them. */
 static void describe_for_programs(inquiry *work, node *row, const fwplan_option *option,
-                                  const task *within)
+                                  const list *choices, const task *within)
 {
     const int index = core_option_index(option->name);
-    const list choices = choices_of(work, option);
     const list commands =
         command_names(work->memory, index >= 0 ? core_options[index].commands : PLANNING);
     put_text(row, "task", within ? within->name : NULL);
     put_texts(row, "commands", &commands);
     put_text(row, "takes", kind_of_value(option));
     put_switch(row, "is_list", has_unit(option, "list"));
-    put_texts(row, "choices", &choices);
+    put_texts(row, "choices", choices);
     put_text(row, "default", option->default_value);
     put_switch(row, "is_key", index < JOB_OPTIONS);
 }
 
+static void list_option(inquiry *work, const char *group, const fwplan_option *option,
+                        const task *within)
+{
+    arena *memory = work->memory;
+    const bool is_bare = option->flags & FWPLAN_OPTION_BARE;
+    buffer help = {.memory = memory};
+    buffer_add(&help, option->help ? option->help : "");
+    const list choices = choices_of(work, option);
+    const bool takes_others = option == core_options[OPTION_DEVICES].option;
+    if (choices.count && option->type != FWPLAN_SWITCH && !takes_others)
+        buffer_join(
+            &help, " ",
+            arena_printf(memory, "Takes %s.", in_words(memory, list_texts(&choices), "or")));
+    if (option->default_value && !is_bare)
+        buffer_join(&help, " ", arena_printf(memory, "Default: %s.", option->default_value));
+
+    node *rows = put_list(put_object(work->root, "options"), squashed(memory, group));
+    node *row = put_object(shown(rows, group, NULL), NULL);
+    put_text(row, "name", option->name);
+    shown(put_text(
+              row, "usage",
+              is_bare ? arena_printf(memory, "--%s", option->name)
+                      : arena_printf(memory, "--%s %s", option->name, placeholder(memory, option))),
+          "", NULL);
+    shown(put_text(row, "help", buffer_text(&help)), "", NULL);
+    put_text(row, "group", group);
+    describe_for_programs(work, row, option, &choices, within);
+}
+
 fwplan_status answer_options(inquiry *work, fwplan_error *error)
 {
-    for (size_t i = 0; i < CORE_OPTIONS; i++) {
-        const core_option *each = &core_options[i];
-        describe_for_programs(work, list_option(work, each->group, each->option), each->option,
-                              NULL);
-    }
+    for (size_t i = 0; i < CORE_OPTIONS; i++)
+        list_option(work, core_options[i].group, core_options[i].option, NULL);
     for (size_t t = 0; t < work->session->tasks.count; t++) {
         const task *each = work->session->tasks.items[t];
         const char *group = arena_printf(work->memory, "%s (--task %s)", each->title, each->name);
-        for (size_t slot = HARDWARE_OPTIONS; slot < each->options.count; slot++) {
-            const fwplan_option *option = each->options.items[slot];
-            describe_for_programs(work, list_option(work, group, option), option, each);
-        }
+        for (size_t slot = HARDWARE_OPTIONS; slot < each->options.count; slot++)
+            list_option(work, group, each->options.items[slot], each);
     }
     warn_of_refusals(work->memory, &work->session->estimators, &work->warnings);
     return session_need_tasks(work->session, error);

@@ -1,12 +1,12 @@
 /* Runs a walker on each thread. The caller's is one of them, and the only one that logs. */
 #include "search/search.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 
 #include <locale.h>
 #include <pthread.h>
 #include <stdatomic.h>
-#include <time.h>
 
 typedef struct hand {
     crew *crew;
@@ -25,13 +25,6 @@ struct crew {
     tickets shared;
     double next_word; /* when progress is next due */
 };
-
-static double seconds_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 static void show_progress(void *context)
 {

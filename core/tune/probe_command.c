@@ -1,6 +1,7 @@
 /* Runs the user's own command, and watches what its whole tree of processes holds of the device. */
 #include "tune/tune.h"
 
+#include "base/clock.h"
 #include "base/number.h"
 #include "base/process_tree.h"
 #include "base/text.h"

@@ -1,6 +1,7 @@
 /* The probes that work from a plan: its estimate, or its buffers really allocated. */
 #include "tune/tune.h"
 
+#include "base/clock.h"
 #include "base/names.h"
 #include "base/number.h"
 #include "base/value.h"

@@ -73,10 +73,7 @@ typedef struct message {
     };
 } message;
 
-/* protocol.c */
-double seconds_now(void);
-
-/* Both ends close on exec. Returns 0, or sets errno. */
+/* protocol.c. Both ends close on exec. Returns 0, or sets errno. */
 int open_pipe(int *ends);
 
 /* Neither raises SIGPIPE. */

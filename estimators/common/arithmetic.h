@@ -6,6 +6,8 @@
 
 enum {
     BITS_PER_BYTE = 8,
+    HALF_BYTES = 2,
+    FP32_BYTES = 4,
     SECONDS_PER_HOUR = 3600
 };
 

@@ -1,11 +1,13 @@
 #include "common/runtime.h"
 
+#include "common/survey.h"
+
 #include <stdlib.h>
 
 static fwplan_status read_runtime(const fwplan_host *host, const fwplan_device *device,
                                   runtime *costs, fwplan_error *error)
 {
-    const char *section = device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
+    const char *section = constants_section(device);
     double context_mib, communication_mib;
     fwplan_status status;
     if ((status = host->constant(host, "runtime", section, "context_mib", &context_mib, error)) ||
@@ -33,12 +35,6 @@ fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
     *made = (scene){model, device, costs};
     *prepared = made;
     return FWPLAN_OK;
-}
-
-fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
-                            void **prepared, fwplan_error *error)
-{
-    return new_scene(self, model, device, sizeof(scene), prepared, error);
 }
 
 uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes)

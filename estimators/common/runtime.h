@@ -23,10 +23,6 @@ fwplan_status new_scene(const fwplan_host *host, const fwplan_model *model,
                         const fwplan_device *device, size_t bytes, void **prepared,
                         fwplan_error *error);
 
-/* The `prepare` slot of an estimator that keeps nothing more. */
-fwplan_status prepare_scene(void *self, const fwplan_model *model, const fwplan_device *device,
-                            void **prepared, fwplan_error *error);
-
 uint64_t slack_bytes(const runtime *costs, uint64_t peak_bytes);
 uint64_t overhead_bytes(const runtime *costs, uint64_t gpus);
 

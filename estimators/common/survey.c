@@ -25,9 +25,8 @@ bool is_plain_decoder(const fwplan_model *model)
 {
     bool is_plain = model->flags & FWPLAN_MODEL_GENERATES;
     for (const fwplan_group *const *group = model->groups; *group; group++) {
-        const uint32_t mixer = (*group)->mixer->kind;
         is_plain &= (*group)->stack == FWPLAN_STACK_MAIN && !(*group)->cross_attention &&
-                    (mixer == FWPLAN_MIXER_ATTENTION || mixer == FWPLAN_MIXER_MLA);
+                    attends((*group)->mixer);
     }
     return is_plain;
 }
@@ -35,4 +34,22 @@ bool is_plain_decoder(const fwplan_model *model)
 bool is_on_pcie(const fwplan_device *device)
 {
     return strncmp(device->link, "pcie", strlen("pcie")) == 0;
+}
+
+size_t main_groups(const fwplan_model *model)
+{
+    size_t count = 0;
+    while (model->groups[count] && model->groups[count]->stack == FWPLAN_STACK_MAIN)
+        count++;
+    return count;
+}
+
+bool is_text_decoder(const fwplan_model *model)
+{
+    return model->flags & FWPLAN_MODEL_GENERATES && !has_stack(model, FWPLAN_STACK_ENCODER);
+}
+
+const char *constants_section(const fwplan_device *device)
+{
+    return device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
 }

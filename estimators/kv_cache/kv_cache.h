@@ -2,6 +2,7 @@
 #ifndef ESTIMATORS_KV_CACHE_H
 #define ESTIMATORS_KV_CACHE_H
 
+#include "common/arithmetic.h"
 #include "common/options.h"
 #include "common/runtime.h"
 #include "common/serving.h"
@@ -24,8 +25,7 @@ enum {
 
 enum {
     MOST_KINDS = 64,
-    ACTIVATION_BYTES = 2,
-    FP32_BYTES = 4
+    ACTIVATION_BYTES = 2
 };
 
 /* Layers whose cache or state is alike. A layer with cross-attention is of two kinds. */

@@ -1,6 +1,8 @@
 /* Reads constants/latency.ini. */
 #include "latency/latency.h"
 
+#include "common/survey.h"
+
 typedef struct constant {
     const char *key;
     double *value;
@@ -37,7 +39,7 @@ static fwplan_status read_hardware(const fwplan_host *host, const fwplan_device 
                                       ANY(to, collective_us),
                                       ANY(to, network_us),
                                       ANY(to, measured)};
-    const char *generation = device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
+    const char *generation = constants_section(device);
     const fwplan_status status = read_section(
         host, generation, of_generation, sizeof of_generation / sizeof of_generation[0], error);
     return status ? status

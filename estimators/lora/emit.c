@@ -34,7 +34,7 @@ static const char training[] =
 static fwplan_status check(const step *run, fwplan_error *error)
 {
     const fwplan_model *model = run->where->scene.model;
-    if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
+    if (!is_text_decoder(model))
         return fwplan_refuse(error, "emit",
                              "writes a script for a decoder that predicts text, which %s is not",
                              model->name);

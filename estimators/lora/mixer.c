@@ -1,6 +1,8 @@
 /* Attention under each kernel, and a stand-in for recurrent mixers. */
 #include "lora/pass.h"
 
+#include "common/survey.h"
+
 #include <math.h>
 
 enum {
@@ -233,7 +235,7 @@ tensor *mix(pass *in, tensor *x, const block *of, const fwplan_mixer *mixer, ten
 {
     tensor *y;
     *scores = NULL;
-    if (mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA) {
+    if (attends(mixer)) {
         const heads made = mixer->kind == FWPLAN_MIXER_MLA ? project_latents(in, x, of, mixer)
                                                            : project(in, x, of, mixer);
         if (in->plan->attention == ATTENTION_EAGER)

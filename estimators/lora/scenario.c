@@ -1,6 +1,8 @@
 /* What is worked out once for a model and a device. */
 #include "lora/lora.h"
 
+#include "common/survey.h"
+
 static fwplan_status read_allowances(const fwplan_host *host, const fwplan_device *device,
                                      allowances *allowed, fwplan_error *error)
 {
@@ -11,7 +13,7 @@ static fwplan_status read_allowances(const fwplan_host *host, const fwplan_devic
                      {"host_gbps", &allowed->host_gbps},
                      {"link_gbps", &allowed->link_gbps},
                      {"network_gbit", &allowed->network_gbit}};
-    const char *section = device->type == FWPLAN_DEVICE_CPU ? "cpu" : device->architecture;
+    const char *section = constants_section(device);
     fwplan_status status = FWPLAN_OK;
     for (size_t i = 0; !status && i < sizeof constants / sizeof constants[0]; i++)
         status =

@@ -6,12 +6,12 @@
 #ifndef ESTIMATORS_LORA_TAPE_H
 #define ESTIMATORS_LORA_TAPE_H
 
+#include "common/arithmetic.h"
+
 #include <stdbool.h>
 #include <stddef.h>
 
 enum {
-    FP32_BYTES = 4,
-    HALF_BYTES = 2,
     INDEX_BYTES = 8
 };
 

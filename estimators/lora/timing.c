@@ -29,7 +29,7 @@ static attended attention_of(const step *run)
     attended sum = {0};
     for (size_t i = 0; i < drawn->run_count; i++) {
         const fwplan_mixer *mixer = drawn->kinds[drawn->runs[i].kind].group->mixer;
-        if (mixer->kind != FWPLAN_MIXER_ATTENTION && mixer->kind != FWPLAN_MIXER_MLA)
+        if (!attends(mixer))
             continue;
 
         /* Fused kernels skip what is hidden, unless they are handed it as a mask. */

@@ -5,14 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-static size_t main_groups(const fwplan_model *model)
-{
-    size_t count = 0;
-    while (model->groups[count] && model->groups[count]->stack == FWPLAN_STACK_MAIN)
-        count++;
-    return count;
-}
-
 static void survey_layer(const fwplan_group *group, const layer_kind *kind, digest *to)
 {
     for (size_t i = 0; i < kind->tensor_count; i++)
@@ -123,7 +115,7 @@ static void spell_module_lists(digest *to)
 fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
                       void **prepared, fwplan_error *error)
 {
-    if (!(model->flags & FWPLAN_MODEL_GENERATES) || has_stack(model, FWPLAN_STACK_ENCODER))
+    if (!is_text_decoder(model))
         return fwplan_fail(error, FWPLAN_UNSUPPORTED,
                            "ranks are laid out for decoders of text, and %s is not one",
                            model->name);

@@ -3,10 +3,6 @@
 #include "common/arithmetic.h"
 #include "pipeline/pipeline.h"
 
-enum {
-    USUAL_VOCABULARY_MULTIPLE = 128
-};
-
 static fwplan_status refuse_settings(const layout *run, uint64_t per_node, fwplan_error *error)
 {
     if (run->framework != FRAMEWORK_MEGATRON)
@@ -140,8 +136,8 @@ static fwplan_status write_command(const void *prepared, const fwplan_frame *fra
     write_launcher(writer, run.sizes.gpus, per_node);
     if ((status = write_model(where->model, &run, writer, error)))
         return status;
-    const uint64_t multiple = USUAL_VOCABULARY_MULTIPLE * run.sizes.tp;
-    if (run.padded_vocabulary != fwplan_div_up(where->model->vocabulary, multiple) * multiple)
+    const uint64_t multiple = VOCABULARY_MULTIPLE * run.sizes.tp;
+    if (run.padded_vocabulary != fwplan_round_up(where->model->vocabulary, multiple))
         write_count(writer, "padded-vocab-size", run.padded_vocabulary);
     if (run.mtp_layers)
         write_count(writer, "mtp-num-layers", run.mtp_layers);

@@ -2,6 +2,8 @@
  * would build from those traits are counted, and must be the model's. */
 #include "pipeline/emit.h"
 
+#include "common/survey.h"
+
 typedef struct traits {
     const fwplan_mixer *mixer;
     const fwplan_feed_forward *dense;  /* or null */
@@ -125,7 +127,7 @@ static const char *misfit_of(const fwplan_group *group, const traits *all)
     const fwplan_mixer *mixer = group->mixer, *first = all->mixer;
     const fwplan_feed_forward *block = group->feed_forward;
     const fwplan_feed_forward *like = block->experts ? all->routed : all->dense;
-    if ((mixer->kind != FWPLAN_MIXER_ATTENTION && mixer->kind != FWPLAN_MIXER_MLA) || !block->kind)
+    if (!attends(mixer) || !block->kind)
         return "not every layer has both attention and an MLP";
     if (mixer->flags || mixer->index_values || mixer->compression ||
         (mixer->kind == FWPLAN_MIXER_ATTENTION && mixer->value_size != mixer->head_size))

@@ -4,7 +4,12 @@
 
 #include "pipeline/digest.h"
 
+#include "common/arithmetic.h"
 #include "common/stages.h"
+
+enum {
+    VOCABULARY_MULTIPLE = 128 /* --make-vocab-size-divisible-by */
+};
 
 typedef struct chunk_load {
     double kept;    /* by each pass */
@@ -45,8 +50,6 @@ typedef struct rank_memory {
 } rank_memory;
 
 enum {
-    HALF_BYTES = 2,
-    FP32_BYTES = 4,
     FOLDED_CHUNKS = 3,
     USUAL_PP = 16 /* few pipelines are deeper */
 };

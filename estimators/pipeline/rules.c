@@ -7,7 +7,6 @@
 #include <inttypes.h>
 
 enum {
-    VOCABULARY_MULTIPLE = 128,           /* --make-vocab-size-divisible-by */
     USUAL_BATCH_TOKENS = 4 * 1024 * 1024 /* as Llama 2 was trained */
 };
 

@@ -2,6 +2,8 @@
  * a look at any weight. */
 #include "step_time/step_time.h"
 
+#include "common/survey.h"
+
 #include <stdlib.h>
 #include <string.h>
 
@@ -57,7 +59,7 @@ static bool is_plain_attention(const fwplan_mixer *mixer)
 {
     const bool is_sparse = FWPLAN_HAS(fwplan_mixer, mixer, index_values) ||
                            FWPLAN_HAS(fwplan_mixer, mixer, compression);
-    return (mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA) && !is_sparse;
+    return attends(mixer) && !is_sparse;
 }
 
 static void count_layers(const fwplan_model *model, digest *to)
@@ -78,9 +80,7 @@ static void count_layers(const fwplan_model *model, digest *to)
 fwplan_status prepare(void *self, const fwplan_model *model, const fwplan_device *device,
                       void **prepared, fwplan_error *error)
 {
-    size_t kinds = 0;
-    while (model->groups[kinds] && model->groups[kinds]->stack == FWPLAN_STACK_MAIN)
-        kinds++;
+    const size_t kinds = main_groups(model);
     if (kinds > MOST_KINDS)
         return fwplan_fail(error, FWPLAN_UNSUPPORTED, "%s has more than %d kinds of layer",
                            model->name, MOST_KINDS);

@@ -2,7 +2,9 @@
 #ifndef STEP_TIME_H
 #define STEP_TIME_H
 
+#include "common/arithmetic.h"
 #include "common/layout.h"
+#include "common/survey.h"
 
 enum {
     NETWORK_GBIT = LAYOUT_OPTIONS,
@@ -94,7 +96,6 @@ typedef struct layer_kind {
 
 enum {
     MOST_KINDS = 32,
-    FP32_BYTES = 4,
     FLOPS_PER_WEIGHT = 6,
     PASSES = 3 /* the backward pass does twice the work of the forward */
 };
@@ -174,11 +175,6 @@ static inline double seconds_on(route over, double bytes)
 static inline double exposed(const pass *each, double seconds, double window, double overlap)
 {
     return each->wires.overlaps ? seconds - overlap * least(seconds, window) : seconds;
-}
-
-static inline bool attends(const fwplan_mixer *mixer)
-{
-    return mixer->kind == FWPLAN_MIXER_ATTENTION || mixer->kind == FWPLAN_MIXER_MLA;
 }
 
 static inline double dense_weights(const layer_kind *kind)

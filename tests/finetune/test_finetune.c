@@ -68,7 +68,6 @@ TEST(what_was_not_traced_is_a_rule_of_thumb)
     }
 }
 
-/* The bytes for each parameter are those of DeepSpeed's own estimators, without their margin. */
 TEST(a_model_without_a_vocabulary_is_a_warning)
 {
     write_safetensors("vit.safetensors", 2, LLAMA_LAYERS);
@@ -78,6 +77,7 @@ TEST(a_model_without_a_vocabulary_is_a_warning)
     assert_int_equal(length_of("warnings"), 0);
 }
 
+/* The bytes for each parameter are those of DeepSpeed's own estimators, without their margin. */
 TEST(offloading_moves_bytes_to_the_host)
 {
     const double parameters = 8030261248;

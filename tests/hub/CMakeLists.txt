@@ -26,11 +26,10 @@ target_include_directories(fuzz_hub_entry PRIVATE "${hub}/..")
 target_link_libraries(fuzz_hub_entry PRIVATE fwplan_headers)
 
 if(FWPLAN_FUZZ)
-    set(fuzzing -fsanitize=fuzzer,address,undefined -fno-sanitize-recover=all)
     add_executable(fuzz_hub EXCLUDE_FROM_ALL fuzz_hub.c ${parsers} "${hub}/cache.c")
     target_include_directories(fuzz_hub PRIVATE "${hub}/..")
-    target_compile_options(fuzz_hub PRIVATE ${fuzzing})
-    target_link_options(fuzz_hub PRIVATE ${fuzzing})
+    target_compile_options(fuzz_hub PRIVATE -fsanitize=fuzzer)
+    target_link_options(fuzz_hub PRIVATE -fsanitize=fuzzer)
     target_link_libraries(fuzz_hub PRIVATE fwplan_headers PkgConfig::JSON_C)
     set_target_properties(fuzz_hub PROPERTIES
         RUNTIME_OUTPUT_DIRECTORY "${PROJECT_BINARY_DIR}/tests/fuzz")

@@ -1,4 +1,4 @@
-/* The dense and pipeline estimators. test_accuracy.c holds the ranks to Megatron's. */
+/* The dense and pipeline estimators. */
 #include "support/score.h"
 
 #include <inttypes.h>

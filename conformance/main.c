@@ -122,7 +122,7 @@ static fwplan_status host_of_command(arena *memory, char **arguments, plugin_hos
         list_add(memory, &host->files, file);
     }
     host->settings.data_dirs = split(memory, arguments[ARGUMENT_DATA_DIRS], "\n");
-    return config_load_constants(memory, &host->settings, error);
+    return open_constants(memory, &host->settings.data_dirs, &host->settings.constants, error);
 }
 
 int main(int argc, char **argv)

@@ -92,7 +92,8 @@ static sample *new_sample(checker *check, inquiry *work, const char *flags)
     check->input = made->name =
         arena_printf(check->memory, "%s%s%s", work->model.name, *flags ? " " : "", flags);
     announce_call(check, "prepare");
-    const fwplan_status status = run_prepare(work, planned, assignments, &made->run, &check->error);
+    const fwplan_status status =
+        run_prepare((run_manner){0}, work, planned, assignments, &made->run, &check->error);
     if (!made->run.device.device.size)
         end_bad_input(check);
     for (size_t i = 0; !status && i < made->run.instances.count; i++)

@@ -9,22 +9,24 @@
 static const char ini_suffix[] = ".ini";
 
 /* Adds every file of one directory's folder, also those that an earlier directory has. */
-static void add_data_files(arena *memory, const char *directory, const char *folder, list *files)
+static void add_data_files(arena *memory, const char *directory, const char *folder,
+                           bool is_bundled, list *files)
 {
     list names;
     directory = arena_printf(memory, "%s/%s/", directory, folder);
     list_directory(memory, directory, ini_suffix, &names);
+    data_file *added = ARENA_NEW(memory, data_file, names.count + 1);
+    const size_t start = strlen(directory);
     for (size_t i = 0; i < names.count; i++) {
-        const char *name = names.items[i];
-        data_file *file = LIST_NEW(memory, files, data_file);
-        if (!file)
+        char *name = names.items[i];
+        const size_t length = strlen(name);
+        char *path = ARENA_NEW(memory, char, start + length + 1);
+        if (memory->failed)
             return;
-        buffer path = {.memory = memory};
-        buffer_add(&path, directory);
-        buffer_add(&path, name);
-        file->path = buffer_text(&path);
-        file->name = arena_slice(memory, name, strlen(name) - strlen(ini_suffix));
-        file->name_hash = hash_of_folded_name(file->name);
+        memcpy(mempcpy(path, directory, start), name, length + 1);
+        name[length - strlen(ini_suffix)] = '\0';
+        added[i] = (data_file){name, path, hash_of_folded_name(name), is_bundled};
+        list_add(memory, files, &added[i]);
     }
 }
 
@@ -32,8 +34,20 @@ list all_data_files(arena *memory, const list *data_dirs, const char *folder)
 {
     list files = {0};
     for (size_t i = 0; i < data_dirs->count; i++)
-        add_data_files(memory, data_dirs->items[i], folder, &files);
+        add_data_files(memory, data_dirs->items[i], folder, i + 1 == data_dirs->count, &files);
     return files;
+}
+
+bool is_shadowed(const list *files, const data_file *file)
+{
+    for (size_t i = 0; i < files->count; i++) {
+        const data_file *earlier = files->items[i];
+        if (earlier == file || earlier->is_bundled)
+            break;
+        if (earlier->name_hash == file->name_hash && same_name(earlier->name, file->name))
+            return true;
+    }
+    return false;
 }
 
 list data_files(arena *memory, const list *data_dirs, const char *folder)
@@ -41,7 +55,7 @@ list data_files(arena *memory, const list *data_dirs, const char *folder)
     const list all = all_data_files(memory, data_dirs, folder);
     list firsts = {0};
     for (size_t i = 0; i < all.count; i++)
-        if (!data_file_named(&firsts, ((const data_file *)all.items[i])->name))
+        if (!is_shadowed(&all, all.items[i]))
             list_add(memory, &firsts, all.items[i]);
     return firsts;
 }

@@ -11,6 +11,7 @@ typedef struct data_file {
     const char *name;
     const char *path;
     uint64_t name_hash; /* spares data_file_named most of its comparisons */
+    bool is_bundled;    /* it is in the last directory, which is the install's */
 } data_file;
 
 /* The folder's files in each of the data directories, in their order. */
@@ -21,6 +22,9 @@ list data_files(arena *memory, const list *data_dirs, const char *folder);
 
 /* Null if there is no such name; case and '_' against '-' are ignored. */
 const data_file *data_file_named(const list *files, const char *name);
+
+/* Whether one before it in `files` has its name. No two bundled files share one. */
+bool is_shadowed(const list *files, const data_file *file);
 
 list data_file_names(arena *memory, const list *files);
 

@@ -37,18 +37,28 @@ static bool has_mark(const char *bytes, size_t length, const char *mark)
     return length >= strlen(mark) && memcmp(bytes, mark, strlen(mark)) == 0;
 }
 
-fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
-                          const char **text, fwplan_error *error)
+/* The text is `bytes` itself, or a part or a conversion of it. */
+static fwplan_status decode(arena *memory, const char *name, const char **bytes, size_t *length,
+                            fwplan_error *error)
 {
     const bool is_utf16 =
-        has_mark(bytes, length, "\xff\xfe") || has_mark(bytes, length, "\xfe\xff");
-    if ((is_utf16 && !from_utf16(memory, &bytes, &length)) || memchr(bytes, '\0', length)) {
+        has_mark(*bytes, *length, "\xff\xfe") || has_mark(*bytes, *length, "\xfe\xff");
+    if ((is_utf16 && !from_utf16(memory, bytes, length)) || memchr(*bytes, '\0', *length)) {
         fwplan_fail(error, FWPLAN_BAD_INPUT, "%s is not a text file", name);
         fwplan_hint(error, "save it as UTF-8");
         return FWPLAN_BAD_INPUT;
     }
-    for (; has_mark(bytes, length, utf8_mark); length -= strlen(utf8_mark))
-        bytes += strlen(utf8_mark);
+    for (; has_mark(*bytes, *length, utf8_mark); *length -= strlen(utf8_mark))
+        *bytes += strlen(utf8_mark);
+    return memory->failed ? out_of_memory(error) : FWPLAN_OK;
+}
+
+fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
+                          const char **text, fwplan_error *error)
+{
+    const fwplan_status status = decode(memory, name, &bytes, &length, error);
+    if (status)
+        return status;
     *text = arena_slice(memory, bytes, length);
     return memory->failed ? out_of_memory(error) : FWPLAN_OK;
 }
@@ -70,57 +80,79 @@ const char *impostor(const char *bytes, size_t length)
     return NULL;
 }
 
-/* Returns 0 or an errno. */
-static int read_whole(const char *path, size_t most_bytes, buffer *content)
+/* Returns 0 or an errno, as the next one does. A pipe or a file of /proc tells no size. */
+static int read_to_end(int file, size_t most_bytes, buffer *content)
 {
-    /* Without O_NONBLOCK, opening a named pipe that nobody writes to would wait for ever. */
-    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (file < 0)
+    if (fcntl(file, F_SETFL, 0))
         return errno;
-    struct stat facts = {0};
-    int fault = fcntl(file, F_SETFL, 0) || fstat(file, &facts) ? errno : 0;
-    if (!fault && (uint64_t)facts.st_size > most_bytes)
-        fault = EFBIG;
-    if (!fault) {
-        content->capacity = (size_t)facts.st_size + 1;
-        content->bytes = ARENA_NEW(content->memory, char, content->capacity);
-    }
-    while (!fault) {
-        char piece[16384];
+    for (;;) {
+        char piece[4096];
         const ssize_t got = read(file, piece, sizeof piece);
         if (got == 0)
-            break;
-        if (got < 0)
-            fault = errno == EINTR ? 0 : errno;
-        else
+            return 0;
+        if (got < 0 && errno != EINTR)
+            return errno;
+        if (got > 0)
             buffer_append(content, piece, (size_t)got);
         if (content->length > most_bytes)
-            fault = EFBIG;
+            return EFBIG;
         if (content->memory->failed)
-            fault = ENOMEM;
+            return ENOMEM;
     }
-    close(file);
-    return fault;
+}
+
+static int read_whole(int file, size_t most_bytes, buffer *content)
+{
+    struct stat facts;
+    if (fstat(file, &facts))
+        return errno;
+    if ((uint64_t)facts.st_size > most_bytes)
+        return EFBIG;
+    const size_t size = (size_t)facts.st_size;
+    content->capacity = size + 2;
+    if (!(content->bytes = ARENA_NEW(content->memory, char, content->capacity)))
+        return ENOMEM;
+
+    /* Asking for one byte more than there is shows the end without another call. */
+    const ssize_t got = size && S_ISREG(facts.st_mode) ? read(file, content->bytes, size + 1) : -1;
+    content->length = got < 0 ? 0 : (size_t)got;
+    return got == facts.st_size ? 0 : read_to_end(file, most_bytes, content);
 }
 
 fwplan_status read_text_file(arena *memory, const char *path, size_t most_mib, const char **text,
                              fwplan_error *error)
 {
-    arena scratch = {0};
-    buffer content = {.memory = &scratch};
-    const int fault = read_whole(path, most_mib << 20, &content);
-    fwplan_status status;
+    buffer content = {.memory = memory};
+
+    /* Without O_NONBLOCK, opening a named pipe that nobody writes to would wait for ever. */
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    const int fault = file < 0 ? errno : read_whole(file, most_mib << 20, &content);
+    if (file >= 0)
+        close(file);
     if (fault == EFBIG)
-        status = fwplan_fail(error, FWPLAN_BAD_INPUT, "%s is larger than the limit of %zu MiB",
-                             path, most_mib);
-    else if (fault)
-        status =
-            fwplan_fail(error, fault == EIO || fault == ENOMEM ? FWPLAN_FAILED : FWPLAN_BAD_INPUT,
-                        "cannot read %s: %s", excerpt(memory, path), strerror(fault));
-    else
-        status = decode_text(memory, path, buffer_text(&content), content.length, text, error);
-    arena_free(&scratch);
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s is larger than the limit of %zu MiB", path,
+                           most_mib);
+    if (fault)
+        return fwplan_fail(error,
+                           fault == EIO || fault == ENOMEM ? FWPLAN_FAILED : FWPLAN_BAD_INPUT,
+                           "cannot read %s: %s", excerpt(memory, path), strerror(fault));
+    const char *bytes = buffer_text(&content);
+    const fwplan_status status = decode(memory, path, &bytes, &content.length, error);
+    if (!status)
+        *text = bytes;
     return status;
+}
+
+bool read_short_file(const char *path, char *to, size_t room)
+{
+    const int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0)
+        return false;
+    const ssize_t got = read(file, to, room);
+    close(file);
+    const bool is_whole = got > 0 && (size_t)got < room;
+    to[is_whole ? got : 0] = '\0';
+    return is_whole;
 }
 
 bool path_exists(const char *path)

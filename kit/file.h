@@ -8,6 +8,9 @@
 fwplan_status read_text_file(arena *memory, const char *path, size_t most_mib, const char **text,
                              fwplan_error *error);
 
+/* The bytes of a regular file and a NUL, in the fewest calls; false if they do not fit. */
+bool read_short_file(const char *path, char *to, size_t room);
+
 /* Drops a byte-order mark, converts UTF-16, and refuses binary data. `name` is for messages. */
 fwplan_status decode_text(arena *memory, const char *name, const char *bytes, size_t length,
                           const char **text, fwplan_error *error);

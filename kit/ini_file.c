@@ -7,7 +7,6 @@
 #include "kit/names.h"
 #include "kit/text.h"
 
-#include <ctype.h>
 #include <ini.h>
 #include <string.h>
 
@@ -20,13 +19,19 @@ enum {
 typedef struct reader {
     arena *memory;
     ini_file *file;
-    const char *rest;
+    char *rest; /* the entries' texts are cut out of it in place */
     int line;
-    const char *wanted; /* the only section to read; null for all */
     const char *section;
-    const char *value; /* until inih has given its key to on_pair */
+    char *key; /* these two until inih has given the key to on_pair */
+    const char *value;
     const char *fault; /* what is wrong with the current line */
 } reader;
+
+/* A header and the lines up to the next; the first part is what stands above them all. */
+typedef struct ini_part {
+    const char *start;
+    int lines_above;
+} ini_part;
 
 static bool is_blank(char c)
 {
@@ -38,47 +43,50 @@ static bool starts_comment(char c)
     return c == '#' || c == ';';
 }
 
+static char *after_blanks(const char *text)
+{
+    while (is_blank(*text))
+        text++;
+    return (char *)text;
+}
+
 static bool ends_line(const char *rest)
 {
-    rest += strspn(rest, " \t");
+    rest = after_blanks(rest);
     return !*rest || starts_comment(*rest);
 }
 
-static const char *after_line(const char *end)
+/* Ends the text at `end`, and drops the spaces around it. */
+static char *cut_out(char *start, char *end)
 {
-    return end + (end[0] == '\r' && end[1] == '\n' ? 2 : *end != '\0');
+    while (end > start && is_space_or_end(end[-1]))
+        end--;
+    *end = '\0';
+    while (start < end && is_space_or_end(*start))
+        start++;
+    return start;
 }
 
-/* Text pasted from a web page has no-break spaces, which nobody can see in an editor. */
-static const char *next_line(reader *in)
+static char *next_line(reader *in)
 {
-    static const char no_break_space[] = "\xc2\xa0";
-    buffer line = {.memory = in->memory};
-    const char *end = in->rest + strcspn(in->rest, "\r\n");
-    for (const char *odd; (odd = memmem(in->rest, (size_t)(end - in->rest), no_break_space, 2));) {
-        buffer_append(&line, in->rest, (size_t)(odd - in->rest));
-        buffer_add(&line, " ");
-        in->rest = odd + 2;
-    }
-    const char *tail = in->rest;
-    in->rest = after_line(end);
+    char *start = in->rest, *end = strchrnul(start, '\n');
+    in->rest = end + (*end != '\0');
     in->line++;
-    if (!line.length)
-        return trimmed(in->memory, tail, (size_t)(end - tail));
-    buffer_append(&line, tail, (size_t)(end - tail));
-    return trimmed(in->memory, buffer_text(&line), line.length);
+    return cut_out(start, end);
 }
 
-static const char *clean_value(arena *memory, const char *text)
+static const char *clean_value(char *text)
 {
-    const char *start = text + strspn(text, " \t");
-    const char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
-    if (closing && ends_line(closing + 1))
-        return arena_slice(memory, start + 1, (size_t)(closing - start - 1));
-    size_t length = 0;
-    while (text[length] && !(is_blank(text[length]) && starts_comment(text[length + 1])))
-        length++;
-    return trimmed(memory, text, length);
+    char *start = after_blanks(text);
+    char *closing = *start == '"' || *start == '\'' ? strchr(start + 1, *start) : NULL;
+    if (closing && ends_line(closing + 1)) {
+        *closing = '\0';
+        return start + 1;
+    }
+    char *end = text + strcspn(text, "#;");
+    while (*end && !(end > text && is_blank(end[-1])))
+        end += 1 + strcspn(end + 1, "#;");
+    return cut_out(text, end);
 }
 
 static void add_entry(reader *in, const char *key, const char *value)
@@ -90,70 +98,40 @@ static void add_entry(reader *in, const char *key, const char *value)
         in->fault = "the file has more than 4096 entries";
 }
 
-/* This and the next return how much of the line is for inih. */
-static size_t take_header(reader *in, const char *line)
+/* Hands inih the first `length` bytes of the line. */
+static void pass_on(reader *in, const char *line, size_t length, char *to, int room)
 {
-    const char *closing = strchr(line, ']');
+    if (length + sizeof "\n" < (size_t)room)
+        memcpy(mempcpy(to, line, length), "\n", sizeof "\n");
+    else if (!in->fault)
+        in->fault = "the key is too long";
+}
+
+static void take_header(reader *in, char *line, char *to, int room)
+{
+    char *closing = strchr(line, ']');
     if (!closing || !ends_line(closing + 1)) {
         in->fault = "a section header must be [name] alone on its line";
-        return 0;
+        return;
     }
-    in->section = trimmed(in->memory, line + 1, (size_t)(closing - line - 1));
+    pass_on(in, line, (size_t)(closing - line) + 1, to, room);
+    in->section = cut_out(line + 1, closing);
     if (strlen(in->section) > LONGEST_SECTION)
         in->fault = "the section's name is longer than 48 bytes";
     add_entry(in, NULL, NULL);
-    return (size_t)(closing - line) + 1;
 }
 
-static size_t take_value(reader *in, const char *line)
+static void take_value(reader *in, char *line, char *to, int room)
 {
     const size_t key_length = strcspn(line, "=:");
     if (key_length == 0 || !line[key_length]) {
         in->fault = arena_printf(in->memory, "expected \"key = value\", found \"%s\"",
                                  excerpt(in->memory, line));
-        return 0;
-    }
-    in->value = clean_value(in->memory, line + key_length + 1);
-    return key_length + 1;
-}
-
-/* `text` follows a header's opening bracket. */
-static bool names_section(const char *text, const char *section)
-{
-    char name[LONGEST_SECTION + 1];
-    while (is_blank(*text))
-        text++;
-    const size_t length = strlen(section);
-    if (length >= sizeof name || tolower((unsigned char)*text) != tolower((unsigned char)*section))
-        return false;
-    const size_t found = strnlen(text, length);
-    *(char *)mempcpy(name, text, found) = '\0';
-    return same_name(name, section) && text[found + strspn(text + found, " \t")] == ']';
-}
-
-/* The line of the wanted section's next header; null if there is none. */
-static const char *next_wanted_header(const reader *in)
-{
-    for (const char *at = strchr(in->rest, '['); at; at = strchr(at + 1, '[')) {
-        const char *start = at;
-        while (start > in->rest && is_blank(start[-1]))
-            start--;
-        const bool starts_line = start == in->rest || start[-1] == '\n' || start[-1] == '\r';
-        if (starts_line && names_section(at + 1, in->wanted))
-            return start;
-    }
-    return NULL;
-}
-
-static void skip_other_sections(reader *in)
-{
-    if (same_name(in->section, in->wanted) && in->rest[strspn(in->rest, " \t")] != '[')
         return;
-    const char *header = next_wanted_header(in);
-    if (!header)
-        in->rest = "";
-    for (; header && in->rest < header; in->line++)
-        in->rest = after_line(in->rest + strcspn(in->rest, "\r\n"));
+    }
+    pass_on(in, line, key_length + 1, to, room);
+    in->key = line;
+    in->value = clean_value(line + key_length + 1);
 }
 
 static char *read_line(char *to, int room, void *stream)
@@ -161,30 +139,23 @@ static char *read_line(char *to, int room, void *stream)
     reader *in = stream;
     if (in->value && !in->fault)
         in->fault = "expected \"key = value\"";
-    const char *line = "";
-    while (!*line && *in->rest && !in->fault) {
-        if (in->wanted)
-            skip_other_sections(in);
-        line = next_line(in);
-        line = starts_comment(*line) ? "" : line;
+    while (*in->rest && !in->fault) {
+        char *line = next_line(in);
+        if (!*line || starts_comment(*line))
+            continue;
+        (*line == '[' ? take_header : take_value)(in, line, to, room);
+        return in->fault ? NULL : to;
     }
-    if (!*line)
-        return NULL;
-    const size_t length = *line == '[' ? take_header(in, line) : take_value(in, line);
-    if (length + sizeof "\n" >= (size_t)room && !in->fault)
-        in->fault = "the key is too long";
-    if (in->fault)
-        return NULL;
-    memcpy(mempcpy(to, line, length), "\n", sizeof "\n");
-    return to;
+    return NULL;
 }
 
+/* The key is a part of what inih was handed, so it fits where that stood. */
 static int on_pair(void *user, const char *section, const char *key, const char *value)
 {
     (void)section;
     (void)value;
     reader *in = user;
-    add_entry(in, arena_copy(in->memory, key), in->value);
+    add_entry(in, memcpy(in->key, key, strlen(key) + 1), in->value);
     in->value = NULL;
     return 1;
 }
@@ -194,27 +165,46 @@ static bool is_entry(const ini_entry *entry, const char *section, const char *ke
     return entry->key && same_name(entry->key, key) && same_name(entry->section, section);
 }
 
-/* The slot that holds the key, or the empty one that would. */
-static const ini_entry **slot_of(const ini_file *file, const char *section, const char *key)
+static uint32_t hash_of_pair(const ini_name *section, const ini_name *key)
 {
-    size_t at = (hash_of_folded_name(section) * 1021 + hash_of_folded_name(key)) % file->slot_count;
-    while (file->slots[at] && !is_entry(file->slots[at], section, key))
-        at = (at + 1) % file->slot_count;
+    return 1021 * section->hash + key->hash;
+}
+
+/* The slot that holds the key, or the empty one that would. */
+static const ini_entry **slot_of(const ini_file *file, const ini_name *section, const ini_name *key)
+{
+    const uint32_t hash = hash_of_pair(section, key);
+    size_t at = hash & (file->slot_count - 1);
+    while (file->slots[at] &&
+           (file->hashes[at] != hash || !is_entry(file->slots[at], section->text, key->text)))
+        at = (at + 1) & (file->slot_count - 1);
     return &file->slots[at];
+}
+
+ini_name ini_name_of(const char *text)
+{
+    return (ini_name){text, (uint32_t)hash_of_folded_name(text)};
 }
 
 static fwplan_status index_entries(arena *memory, ini_file *file, const char *const *repeatable,
                                    fwplan_error *error)
 {
-    file->slot_count = 2 * file->entries.count + 1;
+    for (file->slot_count = 2; 2 * file->slot_count <= 3 * file->entries.count;)
+        file->slot_count *= 2;
     file->slots = ARENA_NEW(memory, const ini_entry *, file->slot_count);
-    if (!file->slots)
+    file->hashes = ARENA_NEW(memory, uint32_t, file->slot_count);
+    if (memory->failed)
         return out_of_memory(error);
+    ini_name section = {0};
     for (; file->indexed < file->entries.count; file->indexed++) {
         const ini_entry *entry = file->entries.items[file->indexed];
         if (!entry->key)
             continue;
-        const ini_entry **slot = slot_of(file, entry->section, entry->key);
+        if (section.text != entry->section)
+            section = ini_name_of(entry->section);
+        const ini_name key = ini_name_of(entry->key);
+        const ini_entry **slot = slot_of(file, &section, &key);
+        file->hashes[slot - file->slots] = hash_of_pair(&section, &key);
         if (!*slot)
             *slot = entry;
         else if (name_index(entry->key, repeatable) < 0)
@@ -224,46 +214,153 @@ static fwplan_status index_entries(arena *memory, ini_file *file, const char *co
     return FWPLAN_OK;
 }
 
-static fwplan_status parse(reader in, const char *const *repeatable, fwplan_error *error)
+/* Adds the entries of `text`, which must be the arena's, and is not left as it was. */
+static fwplan_status parse(arena *memory, const char *text, int lines_above, ini_file *file,
+                           fwplan_error *error)
 {
-    in.section = "";
-    ini_parse_stream(read_line, &in, on_pair, &in);
-    if (in.memory->failed)
+    reader in = {memory, file, (char *)text, lines_above, .section = ""};
+    if (!memory->failed)
+        ini_parse_stream(read_line, &in, on_pair, &in);
+    if (memory->failed)
         return out_of_memory(error);
     if (in.fault)
-        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s:%d: %s", in.file->path, in.line, in.fault);
-    return index_entries(in.memory, in.file, repeatable, error);
+        return fwplan_fail(error, FWPLAN_BAD_INPUT, "%s:%d: %s", file->path, in.line, in.fault);
+    return FWPLAN_OK;
 }
 
-fwplan_status ini_read_text(arena *memory, const char *path, const char **text, fwplan_error *error)
+/* Leaves one kind of line end. Text pasted from a web page has no-break spaces, which nobody can
+ * see in an editor. */
+static void make_plain(char *text)
 {
-    return read_text_file(memory, path, MOST_MIB, text, error);
+    if (!strchr(text, '\r') && !strchr(text, '\xc2'))
+        return;
+    for (const char *from = text; (*text = *from++); text++) {
+        if (*text == '\r') {
+            *text = '\n';
+            from += *from == '\n';
+        } else if (*text == '\xc2' && *from == '\xa0') {
+            *text = ' ';
+            from++;
+        }
+    }
+}
+
+static fwplan_status read_plain(arena *memory, const char *path, const char **text,
+                                fwplan_error *error)
+{
+    const fwplan_status status = read_text_file(memory, path, MOST_MIB, text, error);
+    if (!status)
+        make_plain((char *)*text);
+    return status;
 }
 
 fwplan_status ini_read(arena *memory, const char *path, const char *const *repeatable,
                        ini_file *file, fwplan_error *error)
 {
     *file = (ini_file){.path = arena_copy(memory, path)};
-    reader in = {.memory = memory, .file = file};
-    const fwplan_status status = ini_read_text(memory, path, &in.rest, error);
-    return status ? status : parse(in, repeatable, error);
+    const char *text;
+    fwplan_status status = read_plain(memory, path, &text, error);
+    if (!status)
+        status = parse(memory, text, 0, file, error);
+    return status ? status : index_entries(memory, file, repeatable, error);
 }
 
-fwplan_status ini_parse_section(arena *memory, const char *path, const char *text,
-                                const char *section, ini_file *file, fwplan_error *error)
+/* What follows the sign on the key's first line; or null. */
+static char *after_key(char *text, const char *key)
 {
-    *file = (ini_file){.path = path};
-    return parse((reader){.memory = memory, .file = file, .rest = text, .wanted = section}, NULL,
-                 error);
+    for (char *at = strstr(text, key); at; at = strstr(at + 1, key)) {
+        char *start = at, *sign = after_blanks(at + strlen(key));
+        while (start > text && is_blank(start[-1]))
+            start--;
+        if ((start == text || start[-1] == '\n') && (*sign == '=' || *sign == ':'))
+            return sign + 1;
+    }
+    return NULL;
+}
+
+bool ini_glance(const char *path, const char *const *keys, ini_glimpse *seen)
+{
+    if (!read_short_file(path, seen->text, sizeof seen->text))
+        return false;
+    make_plain(seen->text);
+    char *starts[COUNT_OF(seen->values)] = {0};
+    for (size_t i = 0; i < COUNT_OF(starts) && keys[i]; i++)
+        starts[i] = after_key(seen->text, keys[i]);
+    for (size_t i = 0; i < COUNT_OF(starts); i++) {
+        if (starts[i])
+            *strchrnul(starts[i], '\n') = '\0';
+        seen->values[i] = starts[i] ? clean_value(starts[i]) : NULL;
+    }
+    return true;
+}
+
+/* `text` follows a header's opening bracket. */
+static bool names_section(const char *text, const char *section)
+{
+    if (!may_fold_alike(*text, *section))
+        return false;
+    char name[LONGEST_SECTION + 1];
+    const size_t length = strcspn(text, "]\n");
+    if (length >= sizeof name)
+        return false;
+    memcpy(name, text, length);
+    return same_name(cut_out(name, name + length), section);
+}
+
+fwplan_status ini_read_outline(arena *memory, const char *path, ini_outline *outline,
+                               fwplan_error *error)
+{
+    const char *text;
+    const fwplan_status status = read_plain(memory, path, &text, error);
+    if (status)
+        return status;
+    size_t brackets = 0, count = 1;
+    for (const char *at = text; (at = strchr(at, '[')); at++)
+        brackets++;
+    ini_part *parts = ARENA_NEW(memory, ini_part, brackets + 2);
+    if (!parts)
+        return out_of_memory(error);
+    parts[0].start = text;
+    for (int line = 0; *text; line++) {
+        const char *start = after_blanks(text);
+        if (*start == '[')
+            parts[count++] = (ini_part){start, line};
+        text = strchrnul(start, '\n');
+        text += *text != '\0';
+    }
+    parts[count].start = text;
+    *outline = (ini_outline){path, parts, count};
+    return FWPLAN_OK;
+}
+
+fwplan_status ini_parse_section(arena *memory, const ini_outline *outline, const char *section,
+                                ini_file *file, fwplan_error *error)
+{
+    *file = (ini_file){.path = outline->path};
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < outline->count; i++) {
+        const ini_part *part = &outline->parts[i];
+        if (i == 0 ? *section != '\0' : !names_section(after_blanks(part->start + 1), section))
+            continue;
+        const char *text = arena_slice(memory, part->start, (size_t)(part[1].start - part->start));
+        status = parse(memory, text, part->lines_above, file, error);
+    }
+    return status ? status : index_entries(memory, file, NULL, error);
+}
+
+const ini_entry *ini_find_named(const ini_file *file, const ini_name *section, const ini_name *key)
+{
+    const ini_entry *found = file->indexed ? *slot_of(file, section, key) : NULL;
+    for (size_t i = file->indexed; !found && i < file->entries.count; i++)
+        if (is_entry(file->entries.items[i], section->text, key->text))
+            found = file->entries.items[i];
+    return found;
 }
 
 const ini_entry *ini_find(const ini_file *file, const char *section, const char *key)
 {
-    const ini_entry *found = file->indexed ? *slot_of(file, section, key) : NULL;
-    for (size_t i = file->indexed; !found && i < file->entries.count; i++)
-        if (is_entry(file->entries.items[i], section, key))
-            found = file->entries.items[i];
-    return found;
+    const ini_name names[] = {ini_name_of(section), ini_name_of(key)};
+    return ini_find_named(file, &names[0], &names[1]);
 }
 
 fwplan_status ini_refuse(const ini_entry *entry, const char *predicate, fwplan_error *error)

@@ -20,17 +20,11 @@ static inline char fold(char c)
 
 bool folds_alike(const char *a, const char *b)
 {
+    if (strcmp(a, b) == 0)
+        return true;
     for (; *a && (*a == *b || fold(*a) == fold(*b)); a++)
         b++;
     return !*a && !*b;
-}
-
-uint64_t hash_of_folded_name(const char *name)
-{
-    uint64_t hash = 0;
-    for (; *name; name++)
-        hash = 31 * hash + (unsigned char)fold(*name);
-    return hash;
 }
 
 /* Multiplies by 2^64 over the golden ratio; the shift brings the high bits down. */
@@ -40,17 +34,41 @@ static uint64_t mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
+/* Eight bytes at once. The bit of lower case makes a DEL of '_', which then becomes '-'. */
+static uint64_t fold_word(uint64_t word)
+{
+    const uint64_t ones = UINT64_C(0x0101010101010101);
+    word = (word | 0x20 * ones) & 0x7f * ones;
+    return word ^ ((word + ones) >> 7 & ones) * (0x7f ^ '-');
+}
+
+static inline uint64_t hash_words(const char *name, bool folds)
+{
+    const size_t length = strlen(name);
+    uint64_t hash = length, word = 0;
+    if (length < sizeof word) {
+        for (; *name; name++)
+            word = word << 8 | (unsigned char)*name;
+    } else {
+        /* The last word may overlap the one before it. */
+        const char *last = name + length - sizeof word;
+        for (; name < last; name += sizeof word) {
+            memcpy(&word, name, sizeof word);
+            hash = mix(hash, folds ? fold_word(word) : word);
+        }
+        memcpy(&word, last, sizeof word);
+    }
+    return mix(mix(hash, folds ? fold_word(word) : word), 0);
+}
+
+uint64_t hash_of_folded_name(const char *name)
+{
+    return hash_words(name, true);
+}
+
 uint64_t hash_of_name(const char *name)
 {
-    uint64_t hash = 1, word;
-    size_t left = strlen(name);
-    for (; left >= sizeof word; left -= sizeof word, name += sizeof word) {
-        memcpy(&word, name, sizeof word);
-        hash = mix(hash, word);
-    }
-    for (word = 0; left; left--)
-        word = word << 8 | (unsigned char)*name++;
-    return mix(mix(hash, word), 0);
+    return hash_words(name, false);
 }
 
 size_t count_names(const char *const *names)

@@ -5,16 +5,28 @@
 #include "kit/arena.h"
 
 #include <stdint.h>
+#include <string.h>
+
+/* Equal. Most texts that are compared differ in their first byte, which is told without a call. */
+static inline bool same_text(const char *a, const char *b)
+{
+    return *a == *b && strcmp(a, b) == 0;
+}
 
 bool folds_alike(const char *a, const char *b);
 
+/* False for nearly all bytes that differ by more than case, or than '_' does from '-'. */
+static inline bool may_fold_alike(char a, char b)
+{
+    return !((a ^ b) & ~('a' ^ 'A')) || (a ^ b) == ('-' ^ '_');
+}
+
 /* Equal but for case, and for '_' against '-'. Most names that are compared differ in their first
- * letter, which is told without a call: the two cases of a letter, and those two signs, have the
- * same bits under this mask. */
+ * two letters, which is told without a call. */
 static inline bool same_name(const char *a, const char *b)
 {
-    const int mask = ~(('a' ^ 'A') | ('-' ^ '_'));
-    return !((*a ^ *b) & mask) && folds_alike(a, b);
+    return may_fold_alike(*a, *b) && (!*a || !*b || may_fold_alike(a[1], b[1])) &&
+           folds_alike(a, b);
 }
 
 /* Equal for any two of which same_name holds. */

@@ -6,6 +6,7 @@
 #include <fwplan/checked.h>
 
 #include <ctype.h>
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -39,7 +40,7 @@ typedef struct decimal {
 
 static bool is_digit(char c)
 {
-    return isdigit((unsigned char)c);
+    return c >= '0' && c <= '9';
 }
 
 /* The length of a start such as 1,000,000, whose commas can only group thousands; else 0. */
@@ -91,7 +92,9 @@ static bool read_decimal(const char *text, const char *commas_end, decimal *numb
         number->tens += exponent > limit ? limit : exponent < -limit ? -limit : exponent;
         text = end;
     }
-    number->rest = text + strspn(text, " ");
+    while (*text == ' ')
+        text++;
+    number->rest = text;
     return any;
 }
 
@@ -151,6 +154,21 @@ const char *parse_whole(const char *text, fwplan_type type, uint64_t *value)
     return NULL;
 }
 
+/* Where a double holds both the digits and the power of ten, one operation rounds as strtod does.
+ */
+static bool convert_exactly(const decimal *number, double *value)
+{
+    static const double powers[] = {1e0, 1e1, 1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                    1e8, 1e9, 1e10, 1e11, 1e12, 1e13, 1e14, 1e15};
+    const size_t power = (size_t)labs(number->tens);
+    if (FLT_EVAL_METHOD != 0 || number->negative || number->digits >> DBL_MANT_DIG ||
+        power >= COUNT_OF(powers))
+        return false;
+    const double digits = (double)number->digits;
+    *value = number->tens < 0 ? digits / powers[power] : digits * powers[power];
+    return true;
+}
+
 const char *parse_real(const char *text, double *value)
 {
     /* The grammar is read_decimal's, since strtod also takes "nan", "inf" and hexadecimal. */
@@ -158,6 +176,8 @@ const char *parse_real(const char *text, double *value)
     if (!read_decimal(text, text, &number) || *number.rest)
         return not_a_number(text);
     char plain[64];
+    if ((size_t)(number.rest - text) < sizeof plain && convert_exactly(&number, value))
+        return NULL;
     size_t length = 0;
     for (; *text; text++) {
         if (length + 1 == sizeof plain)
@@ -245,6 +265,9 @@ const char *rounded(arena *memory, double real)
 
 const char *exact_real(arena *memory, double real)
 {
+    /* The same text as below, which takes ten times as long. */
+    if (real >= 1 && real < 1e15 && real == floor(real))
+        return arena_printf(memory, "%" PRIu64, (uint64_t)real);
     char text[32];
     for (int digits = 15; digits <= 17; digits++) {
         snprintf(text, sizeof text, "%.*g", digits, real);

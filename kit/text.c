@@ -5,7 +5,7 @@
 #include <strings.h>
 
 /* Room for `length` more bytes and a terminator, or null. */
-static char *extend(buffer *to, size_t length)
+static inline char *extend(buffer *to, size_t length)
 {
     if (!to->bytes || to->length + length >= to->capacity) {
         const size_t capacity = 2 * (to->length + length) + 32;
@@ -25,11 +25,6 @@ void buffer_append(buffer *to, const char *bytes, size_t length)
     char *end = extend(to, length);
     if (end)
         memcpy(end, bytes, length);
-}
-
-void buffer_add(buffer *to, const char *text)
-{
-    buffer_append(to, text, strlen(text));
 }
 
 void buffer_repeat(buffer *to, char byte, size_t times)
@@ -93,9 +88,9 @@ bool print_into(char *to, size_t room, const char *format, ...)
 
 const char *trimmed(arena *memory, const char *text, size_t length)
 {
-    while (length && strchr(ASCII_SPACES, text[length - 1]))
+    while (length && is_space_or_end(text[length - 1]))
         length--;
-    for (; length && strchr(ASCII_SPACES, *text); length--)
+    for (; length && is_space_or_end(*text); length--)
         text++;
     return arena_slice(memory, text, length);
 }
@@ -266,4 +261,12 @@ const char *joined(arena *memory, const list *texts, const char *separator)
     for (size_t i = 0; i < texts->count; i++)
         buffer_join(&all, separator, texts->items[i]);
     return buffer_text(&all);
+}
+
+const char *concatenated(arena *memory, const char *first, const char *second, const char *third)
+{
+    char *all = ARENA_NEW(memory, char, strlen(first) + strlen(second) + strlen(third) + 1);
+    if (all)
+        stpcpy(stpcpy(stpcpy(all, first), second), third);
+    return all ? all : "";
 }

@@ -5,10 +5,17 @@
 #include "kit/arena.h"
 
 #include <stdint.h>
+#include <string.h>
 
 #define ASCII_DIGITS "0123456789"
 #define ASCII_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define ASCII_SPACES " \t\r\n\f\v"
+
+/* One of ASCII_SPACES, or a NUL. */
+static inline bool is_space_or_end(char c)
+{
+    return c == ' ' || (c >= '\t' && c <= '\r') || !c;
+}
 
 /* A growing text. Start one as {.memory = arena}. */
 typedef struct buffer {
@@ -19,9 +26,14 @@ typedef struct buffer {
 } buffer;
 
 void buffer_append(buffer *to, const char *bytes, size_t length);
-void buffer_add(buffer *to, const char *text);
 void buffer_repeat(buffer *to, char byte, size_t times);
 void buffer_printf(buffer *to, const char *format, ...) FWPLAN_PRINTF(2, 3);
+
+/* Inline, since the length of most texts is known to the compiler. */
+static inline void buffer_add(buffer *to, const char *text)
+{
+    buffer_append(to, text, strlen(text));
+}
 
 /* Adds `separator` first, unless the buffer is empty. */
 void buffer_join(buffer *to, const char *separator, const char *text);
@@ -75,5 +87,8 @@ const char *shell_word(arena *memory, const char *text);
 void error_prefix(fwplan_error *error, const char *prefix);
 
 const char *joined(arena *memory, const list *texts, const char *separator);
+
+/* At a small part of the cost of arena_printf, for what is done hundreds of times in a plan. */
+const char *concatenated(arena *memory, const char *first, const char *second, const char *third);
 
 #endif

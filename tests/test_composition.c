@@ -110,6 +110,8 @@ TEST(estimators_that_do_not_compose_are_named)
     assert_refused(PLAN WITH("chicken") WITH("egg"), "cycle: chicken needs egg needs chicken");
     assert_refused(PLAN WITH("second_provider"),
                    "second_provider and dense both provide pretrain.dense.flops");
+    assert_refused(PLAN WITH("above_figure"), "above_figure and dense both provide pretrain.dense");
+    assert_refused(PLAN WITH("below_figure"), "both provide pretrain.dense.flops.more");
     assert_refused(PLAN WITH("type_clash"),
                    "type_clash and calendar give the option tp different types");
     assert_refused(PLAN WITH("wrong_need"),
@@ -137,6 +139,18 @@ TEST(a_strangers_emitter_picks_its_task_and_implies_flags)
     assert_refused(CARBON "--emit offset --task serve", "is for --task pretrain alone");
 }
 
+TEST(advice_prepares_once_for_each_device_and_releases_all)
+{
+    must("fwplan qwen3-8b --task thrifty --device h100" WITH("thrifty") " 2>&1 >/dev/null | "
+                                                                        "sort | uniq -c");
+
+    /* For the plan, for the trials, and for the one with less memory. */
+    assert_has(ran.out, " 3 prepared h100-sxm\n");
+    assert_has(ran.out, " 3 released h100-sxm\n");
+    assert_has(ran.out, " 1 prepared b300\n");
+    assert_has(ran.out, " 1 released b300\n");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -152,6 +166,7 @@ int main(void)
         RUN(an_estimators_refusal_is_traced_to_its_line),
         RUN(estimators_that_do_not_compose_are_named),
         RUN(a_strangers_emitter_picks_its_task_and_implies_flags),
+        RUN(advice_prepares_once_for_each_device_and_releases_all),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

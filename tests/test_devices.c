@@ -70,14 +70,16 @@ TEST(every_entry_has_a_source_and_every_price_a_date_and_each_is_found_by_its_na
     json_object_put(devices);
 }
 
-/* The quick search for an alias relies on this. */
+/* The quick searches for an alias, and for the count in 8xh100, rely on this. */
 TEST(no_two_bundled_devices_share_a_name)
 {
     must("cd '" SOURCE_DIR "/share/devices' && for file in *.ini; do "
          "{ echo \"${file%%.ini}\"; sed -n 's/^name = //p; s/^aliases = //p' \"$file\"; } | "
-         "tr ',A-Z' '\\na-z' | tr -cd 'a-z0-9\\n' | sort -u; done | sort | uniq -c");
+         "tr ',A-Z' '\\na-z' | tr -cd 'a-z0-9\\n' | sort -u; done > \"$HOME/names\"");
+    must("sort names | uniq -c");
     assert_has(ran.out, " 1 h100\n");
     assert_lacks(ran.out, " 2 ");
+    must("sed -n 's/^[0-9][0-9]*x//p' names > counted; ! grep -Fx -f counted names");
 }
 
 TEST(an_alias_that_a_users_file_shares_is_unsure)
@@ -285,6 +287,17 @@ TEST(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning)
     assert_has(dump_of("warnings"), "for its device 0 it gives");
 }
 
+TEST(advice_offers_a_users_device_and_a_users_name_may_look_like_a_count)
+{
+    write_file(".config/fwplan/devices/mine.ini",
+               "aliases = 2xh100\nbackend = cuda\nMEMORY = 48GiB\nfp16_tflops = 100\n"
+               "USD_PER_HOUR = 0.01\n");
+    plan("llama-3.1-8b --task serve --device t4");
+    assert_has(dump_of("serve.advice"), "\"mine\"");
+    plan(SERVE " --device 2xh100");
+    assert_string_equal(text_of("device.id"), "mine");
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -307,6 +320,7 @@ int main(void)
         RUN(auto_takes_the_accelerator_with_the_most_free_memory),
         RUN(a_catalogue_device_opens_no_driver),
         RUN(a_missing_driver_is_quiet_and_a_broken_one_is_a_warning),
+        RUN(advice_offers_a_users_device_and_a_users_name_may_look_like_a_count),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,7 @@
 #include "support/support.h"
 
 #include "kit/data_files.h"
+#include "kit/device/entry.h"
 #include "kit/ini_file.h"
 
 #include <string.h>
@@ -10,10 +11,10 @@ static void assert_value(const char *path, const char *section, const char *key,
 {
     arena memory = {0};
     ini_file files[2];
-    const char *text;
+    ini_outline outline;
     assert_int_equal(ini_read(&memory, path, NULL, &files[0], NULL), FWPLAN_OK);
-    assert_int_equal(ini_read_text(&memory, path, &text, NULL), FWPLAN_OK);
-    assert_int_equal(ini_parse_section(&memory, path, text, section, &files[1], NULL), FWPLAN_OK);
+    assert_int_equal(ini_read_outline(&memory, path, &outline, NULL), FWPLAN_OK);
+    assert_int_equal(ini_parse_section(&memory, &outline, section, &files[1], NULL), FWPLAN_OK);
     EACH(file, files) {
         const ini_entry *entry = ini_find(file, section, key);
         assert_string_equal(entry ? entry->value : "(absent)", value);
@@ -105,6 +106,40 @@ TEST(a_malformed_file_is_refused_with_its_line)
     }
 }
 
+TEST(a_glance_sees_only_whole_keys)
+{
+    static const char *const keys[] = {"size", "price", "absent", NULL};
+    ini_glimpse seen;
+    write_file("a.ini", "# size = 1\r\nold_size = 2\r\nsizes = 3\r\n size : '4' ; new\r\nprice=5");
+    assert_true(ini_glance("a.ini", keys, &seen));
+    assert_string_equal(seen.values[0], "4");
+    assert_string_equal(seen.values[1], "5");
+    assert_null(seen.values[2]);
+    must("seq -f 'k%%g=1' 1000 > a.ini");
+    assert_false(ini_glance("a.ini", keys, &seen));
+}
+
+/* Advice ranks the devices by a glance. */
+TEST(a_glance_at_each_bundled_device_sees_what_reading_it_does)
+{
+    arena memory = {0};
+    list data_dirs = {0};
+    list_add(&memory, &data_dirs, SOURCE_DIR "/share");
+    const list files = all_data_files(&memory, &data_dirs, "devices");
+    assert_true(files.count > 0);
+    for (size_t i = 0; i < files.count; i++) {
+        const data_file *file = files.items[i];
+        device_entry *entry;
+        device_sketch sketch;
+        assert_int_equal(read_device_file(&memory, file->name, file->path, &entry, NULL),
+                         FWPLAN_OK);
+        assert_true(sketch_device_file(file->name, file->path, &sketch));
+        assert_int_equal(sketch.memory_bytes, entry->device.memory_bytes);
+        assert_near(sketch.usd_per_hour, entry->device.usd_per_hour, 0);
+    }
+    arena_free(&memory);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -114,6 +149,8 @@ int main(void)
         RUN(a_long_line_is_neither_cut_nor_read_as_two),
         RUN(a_comment_sign_within_a_value_stays),
         RUN(a_malformed_file_is_refused_with_its_line),
+        RUN(a_glance_sees_only_whole_keys),
+        RUN(a_glance_at_each_bundled_device_sees_what_reading_it_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -2,6 +2,10 @@
 
 #include "kit/number.h"
 
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
 TEST(whole_numbers_are_read_exactly)
 {
     static const struct {
@@ -110,6 +114,19 @@ TEST(overflow_is_sticky)
     assert_int_equal(fwplan_round_up(129, 128), 256);
 }
 
+TEST(reals_round_as_strtod_does)
+{
+    for (uint64_t digits = 1; digits < UINT64_C(1) << 60; digits = digits * 3 / 2 + 1) {
+        for (int tens = -25; tens <= 25; tens++) {
+            char text[64];
+            double value;
+            snprintf(text, sizeof text, "%" PRIu64 "e%d", digits, tens);
+            assert_null(parse_real(text, &value));
+            assert_true(value == strtod(text, NULL));
+        }
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -118,6 +135,7 @@ int main(void)
         RUN(reals_are_plain_decimals),
         RUN(numbers_are_written_for_people),
         RUN(overflow_is_sticky),
+        RUN(reals_round_as_strtod_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

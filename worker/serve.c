@@ -44,7 +44,7 @@ static fwplan_status make_host(arena *memory, char **arguments, plugin_host *hos
             *entry = (ini_entry){fields[0], (int)strtol(fields[1], NULL, 10), section, fields[2],
                                  fields[3]};
     }
-    return config_load_constants(memory, &host->settings, error);
+    return open_constants(memory, &host->settings.data_dirs, &host->settings.constants, error);
 }
 
 /* Null if the plugin did not load. */

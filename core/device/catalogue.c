@@ -4,6 +4,7 @@
 #include "kit/names.h"
 #include "kit/text.h"
 
+#include <stdlib.h>
 #include <string.h>
 
 /* An error lists up to MOST_LISTED devices that a name might mean, and else the nearest few. */
@@ -12,37 +13,96 @@ enum {
     SUGGESTIONS = 3
 };
 
+/* What is known of one file so far. */
+typedef struct file_reading {
+    device_entry *entry;
+    bool is_skipped; /* it is broken, and a warning has said so */
+} file_reading;
+
 static const list *device_files(device_finder *finder)
 {
-    if (finder->files.count == 0)
-        finder->files =
+    if (!finder->readings) {
+        const list files =
             all_data_files(finder->memory, &finder->host->settings.data_dirs, "devices");
+        finder->readings = ARENA_NEW(finder->memory, file_reading, files.count + 1);
+        finder->files = finder->readings ? files : (list){0};
+    }
     return &finder->files;
+}
+
+static fwplan_status read_file(device_finder *finder, size_t index, fwplan_error *error)
+{
+    const data_file *file = finder->files.items[index];
+    device_entry **entry = &finder->readings[index].entry;
+    const fwplan_status status =
+        *entry ? FWPLAN_OK : read_device_file(finder->memory, file->name, file->path, entry, error);
+    *entry = status ? NULL : *entry;
+    return status;
+}
+
+/* Null, with a warning, if the file is broken. */
+static const device_entry *entry_or_warning(device_finder *finder, size_t index)
+{
+    file_reading *known = &finder->readings[index];
+    fwplan_error why;
+    if (!known->is_skipped && read_file(finder, index, &why)) {
+        known->is_skipped = true;
+        finder->skipped_file =
+            arena_printf(finder->memory, "A device file was skipped: %s.", why.message);
+        list_add(finder->memory, finder->warnings, finder->skipped_file);
+    }
+    return known->entry;
 }
 
 const list *catalogue(device_finder *finder)
 {
-    if (finder->has_catalogue)
-        return &finder->catalogue;
-    finder->has_catalogue = true;
-    arena *memory = finder->memory;
     const list *files = device_files(finder);
-    for (size_t i = 0; i < files->count; i++) {
-        const data_file *file = files->items[i];
-        const bool is_shadowed = data_file_named(files, file->name) != file;
-        if (is_shadowed)
-            continue;
-        device_entry *entry;
-        fwplan_error why;
-        if (read_device_file(memory, file->name, file->path, &entry, &why)) {
-            finder->skipped_file =
-                arena_printf(memory, "A device file was skipped: %s.", why.message);
-            list_add(memory, finder->warnings, finder->skipped_file);
-        } else {
-            list_add(memory, &finder->catalogue, entry);
-        }
-    }
+    for (size_t i = 0; !finder->has_catalogue && i < files->count; i++)
+        if (!is_shadowed(files, files->items[i]) && entry_or_warning(finder, i))
+            list_add(finder->memory, &finder->catalogue, finder->readings[i].entry);
+    finder->has_catalogue = true;
     return &finder->catalogue;
+}
+
+static int compare_cost(const void *a, const void *b)
+{
+    const device_sketch *x = *(const device_sketch *const *)a,
+                        *y = *(const device_sketch *const *)b;
+    if ((x->usd_per_hour > 0) != (y->usd_per_hour > 0))
+        return x->usd_per_hour > 0 ? -1 : 1;
+    if (x->usd_per_hour != y->usd_per_hour)
+        return x->usd_per_hour < y->usd_per_hour ? -1 : 1;
+    if (x->memory_bytes != y->memory_bytes)
+        return x->memory_bytes < y->memory_bytes ? -1 : 1;
+    return strcmp(x->id, y->id);
+}
+
+static bool sketch_file(device_finder *finder, size_t index, device_sketch *sketch)
+{
+    const data_file *file = finder->files.items[index];
+    if (!finder->readings[index].entry && file->is_bundled &&
+        sketch_device_file(file->name, file->path, sketch))
+        return true;
+    const device_entry *entry = entry_or_warning(finder, index);
+    if (entry)
+        *sketch =
+            (device_sketch){file->name, entry->device.memory_bytes, entry->device.usd_per_hour};
+    return entry;
+}
+
+const list *sketches_by_cost(device_finder *finder)
+{
+    const list *files = device_files(finder);
+    list *sorted = &finder->sketches;
+    if (sorted->count)
+        return sorted;
+    device_sketch *sketches = ARENA_NEW(finder->memory, device_sketch, files->count + 1);
+    for (size_t i = 0; sketches && i < files->count; i++)
+        if (!is_shadowed(files, files->items[i]) && sketch_file(finder, i, &sketches[i]))
+            list_add(finder->memory, sorted, &sketches[i]);
+    if (sorted->count)
+        qsort(sorted->items, sorted->count, sizeof *sorted->items, compare_cost);
+    return sorted;
 }
 
 static list words_of(arena *memory, const char *text)
@@ -89,22 +149,18 @@ static list entries_called(device_finder *finder, const char *name)
 
 /* Spares an alias that is part of its id, as h100 is, the reading of every file. No two bundled
  * files share a name; a file from another directory might, so with one of those this finds none. */
-static const device_entry *entry_by_part_of_id(device_finder *finder, const char *name)
+const device_entry *entry_by_part_of_id(device_finder *finder, const char *name)
 {
     arena *memory = finder->memory;
-    const list *files = device_files(finder), *dirs = &finder->host->settings.data_dirs;
-    if (!files->count || finder->has_catalogue ||
-        !starts_with(((const data_file *)files->items[0])->path, dirs->items[dirs->count - 1]))
+    const list *files = device_files(finder);
+    if (!files->count || !((const data_file *)files->items[0])->is_bundled)
         return NULL;
     const char *wanted = squashed(memory, name);
     for (size_t i = 0; i < files->count; i++) {
-        const data_file *file = files->items[i];
-        device_entry *entry;
         fwplan_error unread;
-        if (strstr(squashed(memory, file->name), wanted) &&
-            !read_device_file(memory, file->name, file->path, &entry, &unread) &&
-            is_called(memory, entry, wanted))
-            return entry;
+        if (strstr(squashed(memory, ((const data_file *)files->items[i])->name), wanted) &&
+            !read_file(finder, i, &unread) && is_called(memory, finder->readings[i].entry, wanted))
+            return finder->readings[i].entry;
     }
     return NULL;
 }
@@ -196,12 +252,13 @@ fwplan_status find_in_catalogue(device_finder *finder, const char *name, const d
     }
 
     /* An id needs only its own file. */
-    const data_file *file = data_file_named(device_files(finder), name);
-    if (!file)
-        return find_by_name(finder, excerpt(finder->memory, name), entry, error);
-    device_entry *read;
-    const fwplan_status status =
-        read_device_file(finder->memory, file->name, file->path, &read, error);
-    *entry = read;
-    return status;
+    const list *files = device_files(finder);
+    for (size_t i = 0; i < files->count; i++) {
+        if (!same_name(((const data_file *)files->items[i])->name, name))
+            continue;
+        const fwplan_status status = read_file(finder, i, error);
+        *entry = finder->readings[i].entry;
+        return status;
+    }
+    return find_by_name(finder, excerpt(finder->memory, name), entry, error);
 }

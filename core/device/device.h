@@ -20,9 +20,12 @@ typedef struct device_finder {
     bool is_measuring; /* so earlier measurements are not recalled */
     list resolved;     /* the names that were looked up, each with its device */
 
-    list files;     /* data_file: those of every data directory, in the order of precedence */
-    list catalogue; /* device_entry */
+    list files; /* data_file: those of every data directory, in the order of precedence */
+    struct file_reading *readings; /* indexed like `files` */
+    list catalogue;                /* device_entry */
+    list sketches;                 /* device_sketch */
     bool has_catalogue;
+    const char *counted_name; /* the latest that was found to start with a count; or null */
     const char *skipped_file; /* the warning about the last broken file; or null */
 
     /* Set by local_devices when it asks one plugin. */
@@ -34,6 +37,13 @@ typedef struct device_finder {
 const list *catalogue(device_finder *finder);
 fwplan_status find_in_catalogue(device_finder *finder, const char *name, const device_entry **entry,
                                 fwplan_error *error);
+
+/* The same devices, of which the install's are only glanced at. The cheapest come first, and after
+ * them those without a price by size. */
+const list *sketches_by_cost(device_finder *finder);
+
+/* A bundled device that is so called, if a few files show one; else null. */
+const device_entry *entry_by_part_of_id(device_finder *finder, const char *name);
 
 /* The first entry whose id, name or alias is `name`, punctuation and case aside; or null. */
 const device_entry *catalogue_entry_called(device_finder *finder, const char *name);

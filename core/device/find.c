@@ -148,6 +148,14 @@ static bool is_sum(device_finder *finder, const char *name)
            !(names_a_file(name) && path_exists(expand_home(finder->memory, name)));
 }
 
+/* 7900xtx is a device, and a file may be called 2x3090.ini. But no bundled device is called by a
+ * count and the name of another, which spares 8xh100 the reading of them all. */
+static bool is_one_name(device_finder *finder, const char *name, const char *after_count)
+{
+    return (!entry_by_part_of_id(finder, after_count) && catalogue_entry_called(finder, name)) ||
+           (names_a_file(name) && path_exists(name));
+}
+
 uint64_t take_device_count(device_finder *finder, const char **name)
 {
     const char *sign = *name + strspn(*name, "0123456789");
@@ -156,11 +164,12 @@ uint64_t take_device_count(device_finder *finder, const char **name)
     const char *rest = sign + strspn(sign, " ") + 1;
     rest += strspn(rest, " ");
 
-    /* 7900xtx is a device, and a file may be called 2x3090.ini. */
     const uint64_t count = strtoull(*name, NULL, 10);
-    if (!count || !*rest || is_sum(finder, rest) || catalogue_entry_called(finder, *name) ||
-        (names_a_file(*name) && path_exists(*name)))
-        return 0;
+    if (!finder->counted_name || !same_text(finder->counted_name, *name)) {
+        if (!count || !*rest || is_sum(finder, rest) || is_one_name(finder, *name, rest))
+            return 0;
+        finder->counted_name = arena_copy(finder->memory, *name);
+    }
     *name = rest;
     return count;
 }

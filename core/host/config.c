@@ -116,7 +116,8 @@ fwplan_status config_load(arena *memory, const char *user_file, config *settings
         if (!is_replaced && path_exists(path))
             status = add_config_file(memory, settings, path, error);
     }
-    return status ? status : config_load_constants(memory, settings, error);
+    return status ? status
+                  : open_constants(memory, &settings->data_dirs, &settings->constants, error);
 }
 
 /* A null `key` is any key. */

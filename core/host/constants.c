@@ -1,10 +1,7 @@
 #include "host/constants.h"
 
 #include "kit/names.h"
-#include "kit/profile.h"
 #include "kit/text.h"
-
-#include <stdio.h>
 
 static const fwplan_constant *constant_in(const fwplan_constant_group *group, const char *key)
 {
@@ -14,44 +11,11 @@ static const fwplan_constant *constant_in(const fwplan_constant_group *group, co
     return NULL;
 }
 
-static fwplan_status read_in_range(const ini_entry *entry, const fwplan_constant *declared,
-                                   double *value, fwplan_error *error)
-{
-    const fwplan_status status = read_constant(entry, value, error);
-    if (status || (*value >= declared->minimum && *value <= declared->maximum))
-        return status;
-    char predicate[128];
-    snprintf(predicate, sizeof predicate, "is not between %g and %g%s%.40s", declared->minimum,
-             declared->maximum, declared->unit ? " " : "", declared->unit ? declared->unit : "");
-    return ini_refuse(entry, predicate, error);
-}
-
-fwplan_status serve_declared_constant(const fwplan_host *services, const char *table,
-                                      const char *section, const char *key, double *value,
-                                      fwplan_error *error)
-{
-    const plugin *reader = (const plugin *)services;
-    const config *settings = &reader->host->settings;
-    const memo_key asked = {reader, {table, section, key}};
-    if (settings->served && memo_recall(settings->served, &asked, value))
-        return FWPLAN_OK;
-    const ini_entry *entry;
-    fwplan_status status = config_find_constant(settings, table, section, key, &entry, error);
-    if (status)
-        return status;
-    const fwplan_constant *declared = declared_constant(reader->constants, table, key);
-    status = declared ? read_in_range(entry, declared, value, error)
-                      : read_constant(entry, value, error);
-    if (!status)
-        memo_keep(settings->served, &asked, *value);
-    return status;
-}
-
 bool has_user_constants(const config *settings)
 {
     /* The install's come last. */
-    return settings->constants.count &&
-           !((const constants_file *)settings->constants.items[0])->is_shipped;
+    return settings->constants.files.count &&
+           !((const constants_file *)settings->constants.files.items[0])->is_shipped;
 }
 
 /* What one table may hold, whole or in one of its sections. */
@@ -131,7 +95,7 @@ static bool check_value(const file_check *check, const ini_entry *entry, const c
             continue;
         double value;
         fwplan_error why = {0};
-        if (read_in_range(entry, declared, &value, &why))
+        if (read_constant(entry, declared, &value, &why))
             list_add_once(check->memory, check->warnings,
                           arena_printf(check->memory, "%s.", why.message));
         return true;
@@ -216,7 +180,7 @@ void warn_of_constants(arena *memory, const plugin_host *host, const list *reade
 {
     file_check check = {.memory = memory,
                         .devices = devices,
-                        .formers = &host->settings.formers,
+                        .formers = &host->settings.constants.formers,
                         .warnings = warnings};
     for (size_t i = 0; i < readers->count; i++) {
         const plugin *each = readers->items[i];
@@ -232,7 +196,7 @@ void warn_of_constants(arena *memory, const plugin_host *host, const list *reade
         const bool is_bundled = starts_with(file->path, host->settings.install_plugin_dir);
         check.has_undeclared |= !is_bundled && !declares_constants(readers, file);
     }
-    const list *files = &host->settings.constants;
+    const list *files = &host->settings.constants.files;
     for (size_t i = 0; i < files->count; i++)
         if (((const constants_file *)files->items[i])->is_shipped)
             list_add(memory, &check.tables, ((const constants_file *)files->items[i])->table);

@@ -4,11 +4,6 @@
 
 #include "host/loader.h"
 
-/* The `constant` service of an estimator that declares constants: it refuses one out of range. */
-fwplan_status serve_declared_constant(const fwplan_host *services, const char *table,
-                                      const char *section, const char *key, double *value,
-                                      fwplan_error *error);
-
 /* Whether any file of constants is not the install's own. */
 bool has_user_constants(const config *settings);
 

@@ -39,7 +39,9 @@ static fwplan_status serve_constant(const fwplan_host *services, const char *tab
                                     const char *section, const char *key, double *value,
                                     fwplan_error *error)
 {
-    return config_constant(&plugin_of(services)->host->settings, table, section, key, value, error);
+    const plugin *reader = plugin_of(services);
+    return constant_value(&reader->host->settings.constants, reader->constants, table, section, key,
+                          value, error);
 }
 
 void copy_sized(void *to, size_t room, const void *from)

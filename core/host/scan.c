@@ -37,13 +37,14 @@ static void add_file(scan *search, const char *directory, const char *file_name,
     plugin_file *file = LIST_NEW(memory, search->files, plugin_file);
     if (!file)
         return;
-    file->path = arena_printf(memory, "%s/%s", directory, file_name);
+    file->path = concatenated(memory, directory, "/", file_name);
     file->name = arena_slice(memory, file_name, strlen(file_name) - strlen(plugin_suffix));
     for (uint32_t kind = 1; !file->kind && plugin_kind_name(kind); kind++) {
-        const char *prefix = arena_printf(memory, "%s-", plugin_kind_name(kind));
-        if (starts_with(file->name, prefix) && file->name[strlen(prefix)]) {
+        const size_t length = strlen(plugin_kind_name(kind));
+        if (starts_with(file->name, plugin_kind_name(kind)) && file->name[length] == '-' &&
+            file->name[length + 1]) {
             file->kind = kind;
-            file->name += strlen(prefix);
+            file->name += length + 1;
         }
     }
     if (!file->kind)

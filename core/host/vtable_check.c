@@ -1,6 +1,5 @@
 #include "host/vtable_check.h"
 
-#include "host/constants.h"
 #include "kit/text.h"
 #include "kit/value.h"
 
@@ -12,17 +11,18 @@
 
 static bool is_spelt_with(const char *name, const char *joiners)
 {
-    if (!name || *name < 'a' || *name > 'z' || strlen(name) > 63)
+    if (!name || *name < 'a' || *name > 'z')
         return false;
-    for (; *name; name++)
-        if (!strchr("abcdefghijklmnopqrstuvwxyz0123456789", *name) && !strchr(joiners, *name))
-            return false;
-    return true;
+    const char *end = name;
+    while ((*end >= 'a' && *end <= 'z') || (*end >= '0' && *end <= '9') ||
+           (*end && strchr(joiners, *end)))
+        end++;
+    return !*end && end - name <= LONGEST_DECLARED_NAME;
 }
 
 bool is_json_path(const char *key)
 {
-    return is_spelt_with(key, "_.") && !strstr(key, "..") && !ends_with_any_case(key, ".");
+    return is_spelt_with(key, "_.") && !strstr(key, "..") && key[strlen(key) - 1] != '.';
 }
 
 static bool is_type(uint32_t type)
@@ -171,8 +171,6 @@ static const char *take_constants(arena *memory, plugin *candidate,
     for (size_t i = 0; !fault && groups && groups[i]; i++)
         fault = group_fault(memory, groups[i]);
     candidate->constants = groups;
-    if (groups)
-        candidate->services.constant = serve_declared_constant;
     return fault;
 }
 

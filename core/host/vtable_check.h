@@ -5,6 +5,10 @@
 
 #include "host/loader.h"
 
+enum {
+    LONGEST_DECLARED_NAME = 63 /* of a task, an option or a figure */
+};
+
 /* Copies the descriptor's vtable into the plugin. Returns null, or the promise that it breaks. */
 const char *take_vtable(arena *memory, plugin *candidate);
 

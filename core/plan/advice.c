@@ -6,8 +6,6 @@
 #include "kit/text.h"
 
 #include <inttypes.h>
-#include <stdlib.h>
-#include <string.h>
 
 enum {
     MOST_GPUS = 1024
@@ -18,6 +16,7 @@ typedef struct advice_context {
     inquiry *work;
     const task_run *run;
     node *advice;
+    spares spares;
     list offered;         /* the flags that are in `advice` */
     verdict last_verdict; /* of the latest trial */
     uint64_t last_required_bytes;
@@ -42,11 +41,10 @@ static void try_assignments(advice_context *context, const list *assignments, bo
     fwplan_error why = {0};
 
     /* A framework that edits the user's files may read any figure. */
-    work->wants_only_verdicts = !work->program_files.count;
-    work->screens = screens;
-    const bool is_judged = !run_task(work, context->run->task, assignments, trial, &why) &&
-                           !trial->lacks_terms && (trial->has_ledger || !context->run->has_ledger);
-    work->wants_only_verdicts = work->screens = false;
+    const run_manner manner = {!work->program_files.count, screens, &context->spares};
+    const bool is_judged =
+        !run_task_in(manner, work, context->run->task, assignments, trial, &why) &&
+        !trial->lacks_terms && (trial->has_ledger || !context->run->has_ledger);
     context->last_verdict = is_judged ? trial->verdict : VERDICT_TOO_LARGE;
     context->last_required_bytes = is_judged ? trial->required_bytes : 0;
     run_release(trial);
@@ -174,41 +172,17 @@ static bool serve_offer(fwplan_advisor *services, const char *flags, const char 
     return fits;
 }
 
-/* By price; after those, the devices without one by size. */
-static int compare_cost(const void *a, const void *b)
+/* The device, if it can run the same software in the same type; else null. */
+static const fwplan_device *if_alike(const advice_context *context, const device_sketch *sketch)
 {
-    const fwplan_device *x = &(*(const device_entry *const *)a)->device;
-    const fwplan_device *y = &(*(const device_entry *const *)b)->device;
-    if ((x->usd_per_hour > 0) != (y->usd_per_hour > 0))
-        return x->usd_per_hour > 0 ? -1 : 1;
-    if (x->usd_per_hour != y->usd_per_hour)
-        return x->usd_per_hour < y->usd_per_hour ? -1 : 1;
-    if (x->memory_bytes != y->memory_bytes)
-        return x->memory_bytes < y->memory_bytes ? -1 : 1;
-    return strcmp(x->id, y->id);
-}
-
-/* Able to run the same software in the same type; and larger, if memory is what the plan lacks. */
-static bool is_upgrade(const task_run *run, const fwplan_device *to)
-{
-    const fwplan_device *from = &run->device.device;
-    const bool has_room = run->verdict == VERDICT_BREAKS_LIMIT ||
-                          to->memory_bytes > from->available_bytes + run->margin_bytes;
+    const device_entry *entry;
+    fwplan_error unread;
+    if (find_in_catalogue(&context->work->devices, sketch->id, &entry, &unread))
+        return NULL;
+    const fwplan_device *from = &context->run->device.device, *to = &entry->device;
     const bool is_free_to_move = from->type == FWPLAN_DEVICE_CPU || !*from->backend;
-    return has_room && to->dtypes & from->compute_dtype &&
-           (is_free_to_move || same_name(from->backend, to->backend));
-}
-
-static list upgrades(const advice_context *context)
-{
-    const list *all = catalogue(&context->work->devices);
-    list larger = {0};
-    for (size_t i = 0; i < all->count; i++)
-        if (is_upgrade(context->run, &((const device_entry *)all->items[i])->device))
-            list_add(context->work->memory, &larger, all->items[i]);
-    if (larger.count)
-        qsort(larger.items, larger.count, sizeof *larger.items, compare_cost);
-    return larger;
+    const bool has_software = is_free_to_move || same_name(from->backend, to->backend);
+    return has_software && to->dtypes & from->compute_dtype ? to : NULL;
 }
 
 static list words_for_device(const advice_context *context, const fwplan_device *device)
@@ -246,12 +220,17 @@ static bool offer_with_gpus(advice_context *context, const list *words, const ch
  * if even that does not fit. */
 static const fwplan_device *offer_device(advice_context *context)
 {
-    const list larger = upgrades(context);
+    const task_run *run = context->run;
+    const list *known = sketches_by_cost(&context->work->devices);
     const fwplan_device *largest = NULL;
-    uint64_t too_small = 0, required = 0;
-    for (size_t i = 0; i < larger.count; i++) {
-        const fwplan_device *device = &((const device_entry *)larger.items[i])->device;
-        if (device->memory_bytes <= too_small)
+    const bool lacks_memory = run->verdict != VERDICT_BREAKS_LIMIT;
+    uint64_t too_small = lacks_memory ? run->device.device.available_bytes + run->margin_bytes : 0;
+    uint64_t required = 0;
+    for (size_t i = 0; i < known->count; i++) {
+        const device_sketch *each = known->items[i];
+        const fwplan_device *device =
+            each->memory_bytes > too_small ? if_alike(context, each) : NULL;
+        if (!device)
             continue;
         largest = !largest || device->usd_per_hour > 0 ? device : largest;
         /* Another device's kernels change the need at most as 16 bits do to 4. */
@@ -310,6 +289,28 @@ static void ask_estimators(advice_context *context)
 
 /* A tight plan is offered only what is safe. Another is offered what is tight too, and then what is
  * safe if none of that was. */
+static void offer_changes(advice_context *context)
+{
+    const task_run *run = context->run;
+    const node *advice = context->advice;
+    ask_estimators(context);
+    if (pool_overflows(&run->pools[POOL_HOST]))
+        offer_host_memory(context);
+    if (run->verdict == VERDICT_BREAKS_LIMIT && !context->has_recounted)
+        offer_with_gpus(context, &(list){0}, "another number of GPUs");
+    context->wants_safety = true;
+    if (first_child(advice) && !context->has_safe_offer)
+        ask_estimators(context);
+    const fwplan_device *largest = has_enough(context) ? NULL : offer_device(context);
+    if (first_child(advice) || run->verdict == VERDICT_TIGHT)
+        return;
+    context->wants_safety = false;
+    if (largest)
+        largest = offer_device(context);
+    if (!first_child(advice) && !offer_own_choices(context, NULL) && largest)
+        offer_own_choices(context, largest);
+}
+
 void report_advice(inquiry *work, const task_run *run, node *advice)
 {
     advice_context context = {.services = {FWPLAN_ADVISOR_SIZE, serve_offer, serve_fits},
@@ -317,20 +318,6 @@ void report_advice(inquiry *work, const task_run *run, node *advice)
                               .run = run,
                               .advice = advice,
                               .wants_safety = run->verdict == VERDICT_TIGHT};
-    ask_estimators(&context);
-    if (pool_overflows(&run->pools[POOL_HOST]))
-        offer_host_memory(&context);
-    if (run->verdict == VERDICT_BREAKS_LIMIT && !context.has_recounted)
-        offer_with_gpus(&context, &(list){0}, "another number of GPUs");
-    context.wants_safety = true;
-    if (first_child(advice) && !context.has_safe_offer)
-        ask_estimators(&context);
-    const fwplan_device *largest = has_enough(&context) ? NULL : offer_device(&context);
-    if (first_child(advice) || run->verdict == VERDICT_TIGHT)
-        return;
-    context.wants_safety = false;
-    if (largest)
-        largest = offer_device(&context);
-    if (!first_child(advice) && !offer_own_choices(&context, NULL) && largest)
-        offer_own_choices(&context, largest);
+    offer_changes(&context);
+    release_spares(&context.spares);
 }

@@ -37,9 +37,9 @@ static void add_common_inputs(inquiry *work)
     for (size_t i = 0; i < host->settings.files.count; i++)
         list_add(work->memory, &work->inputs,
                  ((const ini_file *)host->settings.files.items[i])->path);
-    for (size_t i = 0; i < host->settings.constants.count; i++)
+    for (size_t i = 0; i < host->settings.constants.files.count; i++)
         list_add(work->memory, &work->inputs,
-                 ((const constants_file *)host->settings.constants.items[i])->file.path);
+                 ((const constants_file *)host->settings.constants.files.items[i])->file.path);
     for (size_t i = 0; i < host->files.count; i++)
         list_add(work->memory, &work->inputs, ((const plugin_file *)host->files.items[i])->path);
     list_add_all(work->memory, &work->inputs, &work->job->files);

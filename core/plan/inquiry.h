@@ -52,9 +52,7 @@ typedef struct inquiry {
     profile *profile; /* null unless one is applied or being made */
     list restarts;    /* plugin: those that were started again under it */
     bearing profile_bearing;
-    bool wants_only_verdicts; /* as advice does of its trials */
-    bool screens;             /* an estimator's `screen` stands in for its `evaluate` */
-    bool wants_only_figures;  /* and no advice, charts or narrowed ranges */
+    bool wants_only_figures; /* and no advice, charts or narrowed ranges */
 } inquiry;
 
 typedef fwplan_status (*answerer)(inquiry *work, fwplan_error *error);

@@ -94,19 +94,21 @@ static fwplan_status prepare_instance(inquiry *work, task_run *run, const estima
     const plugin *owner = started_for(work, member->plugin);
     if (!has_its_needs(run, member))
         return fwplan_fail(error, FWPLAN_UNSUPPORTED, "it needs one that was left out");
-    instance *made = LIST_NEW(work->memory, &run->instances, instance);
-    if (!made)
+    fwplan_device device = run->device.device;
+    device.available_bytes -= fwplan_min(device.available_bytes, taken_bytes);
+    instance *spare = take_spare(run->manner.spares, member, &device);
+    instance *made = spare ? spare : ARENA_NEW(work->memory, instance, 1);
+    if (made)
+        list_add(work->memory, &run->instances, made);
+    if (!made || work->memory->failed)
         return out_of_memory(error);
-    *made = (instance){.estimator = member,
-                       .plugin = owner,
-                       .device = run->device.device,
-                       .prepared = owner->self};
-    made->device.available_bytes -= fwplan_min(made->device.available_bytes, taken_bytes);
+    void *prepared = spare ? spare->prepared : owner->self;
+    *made = (instance){member, owner, device, prepared, .is_prepared = spare};
     fwplan_status status = FWPLAN_OK;
-    if (owner->estimator.prepare) {
+    if (!spare && owner->estimator.prepare) {
         status = owner->estimator.prepare(owner->self, &work->model, &made->device, &made->prepared,
                                           error);
-        made->must_release = !status && owner->estimator.release;
+        made->is_prepared = !status;
         status = instance_outcome(made, status, error);
     }
     if (status == FWPLAN_UNSUPPORTED)
@@ -115,8 +117,8 @@ static fwplan_status prepare_instance(inquiry *work, task_run *run, const estima
         (status = prepare_subplans(work, run, made, error)))
         return status;
     bind_frame(work->memory, run, made);
-    made->is_screening = work->screens && owner->estimator.screen;
-    if (work->wants_only_verdicts)
+    made->is_screening = run->manner.screens && owner->estimator.screen;
+    if (run->manner.wants_only_verdict)
         mark_unread(work->memory, run->task, made);
     return work->memory->failed ? out_of_memory(error) : FWPLAN_OK;
 }

@@ -57,7 +57,9 @@ static bool allocate_values(arena *memory, task_run *run)
 static fwplan_status open_timers(inquiry *work, task_run *run, fwplan_error *error)
 {
     const fwplan_device *device = &run->device.device;
-    fwplan_status status = open_device_timer(work, &run->device, &run->timer, error);
+    spares *kept = run->manner.spares;
+    fwplan_status status = kept ? spare_timer(work, kept, &run->device, &run->timer, error)
+                                : open_device_timer(work, &run->device, &run->timer, error);
     for (const fwplan_device *const *each = device->unlike; !status && each && *each; each++) {
         const fwplan_timer *timer;
         status = open_device_timer(work, entry_of(*each), &timer, error);
@@ -69,7 +71,7 @@ static fwplan_status open_timers(inquiry *work, task_run *run, fwplan_error *err
 static fwplan_status prepare_after(inquiry *work, const task_run *earlier, task_run *run,
                                    fwplan_error *error)
 {
-    *run = (task_run){.task = earlier->task, .assignments = earlier->assignments};
+    *run = (task_run){earlier->task, earlier->assignments, .manner = earlier->manner};
     if (!allocate_values(work->memory, run))
         return out_of_memory(error);
     fwplan_status status = resolve_options(work, run, error);
@@ -90,11 +92,10 @@ static fwplan_status prepare_after(inquiry *work, const task_run *earlier, task_
     return locate_error(work, run, status, error);
 }
 
-fwplan_status run_prepare(inquiry *work, const task *planned, const list *assignments,
-                          task_run *run, fwplan_error *error)
+fwplan_status run_prepare(run_manner manner, inquiry *work, const task *planned,
+                          const list *assignments, task_run *run, fwplan_error *error)
 {
-    return prepare_after(work, &(task_run){.task = planned, .assignments = assignments}, run,
-                         error);
+    return prepare_after(work, &(task_run){planned, assignments, .manner = manner}, run, error);
 }
 
 /* Starts again from the options as they were `asked`. */
@@ -142,15 +143,15 @@ static fwplan_status run_after(inquiry *work, const task_run *earlier, task_run 
 }
 
 /* Where several estimators have terms, a second run lets each choose within what the rest leave. */
-fwplan_status run_task(inquiry *work, const task *planned, const list *assignments, task_run *run,
-                       fwplan_error *error)
+fwplan_status run_task_in(run_manner manner, inquiry *work, const task *planned,
+                          const list *assignments, task_run *run, fwplan_error *error)
 {
     fwplan_status status =
-        run_after(work, &(task_run){.task = planned, .assignments = assignments}, run, error);
+        run_after(work, &(task_run){planned, assignments, .manner = manner}, run, error);
     const list *counted = status ? NULL : with_settled_gpus(work, run);
     if (counted) {
         run_release(run);
-        return run_task(work, planned, counted, run, error);
+        return run_task_in(manner, work, planned, counted, run, error);
     }
     bool is_shared = false;
     for (size_t i = 0; !status && i < planned->estimators.count; i++)
@@ -163,9 +164,15 @@ fwplan_status run_task(inquiry *work, const task *planned, const list *assignmen
     return status;
 }
 
+fwplan_status run_task(inquiry *work, const task *planned, const list *assignments, task_run *run,
+                       fwplan_error *error)
+{
+    return run_task_in((run_manner){0}, work, planned, assignments, run, error);
+}
+
 fwplan_status run_again(inquiry *work, const task_run *settled, task_run *run, fwplan_error *error)
 {
-    *run = (task_run){settled->task, settled->assignments, settled->device,
+    *run = (task_run){settled->task, settled->assignments, settled->manner, settled->device,
                       .margin_bytes = settled->margin_bytes};
     if (!allocate_values(work->memory, run))
         return out_of_memory(error);
@@ -179,13 +186,12 @@ fwplan_status run_again(inquiry *work, const task_run *settled, task_run *run, f
 void run_release(task_run *run)
 {
     for (size_t i = 0; i < run->instances.count; i++) {
-        const instance *member = run->instances.items[i];
-        if (member->must_release)
-            member->plugin->estimator.release(member->prepared);
+        instance *member = run->instances.items[i];
+        put_away(run->manner.spares, member);
         release_subplans(&member->subplans);
     }
     run->instances = (list){0};
-    close_timer(run->timer);
+    close_timer(run->manner.spares ? NULL : run->timer);
     for (size_t i = 0; i < run->unlike_timers.count; i++)
         close_timer(run->unlike_timers.items[i]);
     run->timer = NULL;

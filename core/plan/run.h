@@ -11,14 +11,15 @@ typedef struct instance {
     const plugin *plugin;
     fwplan_device device; /* whose available memory is less what other estimators' terms take */
     void *prepared;
-    bool must_release;
-    bool is_stale; /* a figure that it follows was replaced after its last evaluation */
+    bool is_prepared; /* by its own slot, so that it must be released */
+    bool is_stale;    /* a figure that it follows was replaced after its last evaluation */
     bool is_screening;
     bool *is_unread; /* the frame's */
     fwplan_frame frame;
     const fwplan_model **models; /* these two are indexed like its options */
     const void **files;
     list subplans; /* subplan, one for each of its subtasks */
+    struct instance *next_spare;
 } instance;
 
 /* One pool of memory at its fullest phase. */
@@ -38,9 +39,23 @@ typedef enum verdict {
     VERDICT_TOO_LARGE
 } verdict;
 
+/* What a series of runs of one model has prepared, for the later ones on the same device. */
+typedef struct spares {
+    struct spare_timer *timers; /* these stay here while a run uses them */
+    instance *instances;        /* that no run has */
+} spares;
+
+/* How a run that is only a trial differs. Zero for a plan. */
+typedef struct run_manner {
+    bool wants_only_verdict;
+    bool screens;   /* an estimator's `screen` stands in for its `evaluate` */
+    spares *spares; /* or null */
+} run_manner;
+
 typedef struct task_run {
     const task *task;
     const list *assignments;
+    run_manner manner;
     device_entry device;       /* with the user's overrides */
     const fwplan_timer *timer; /* of operators on it */
     uint64_t margin_bytes;     /* kept free, and not among its available bytes */
@@ -64,11 +79,13 @@ typedef struct task_run {
 /* FWPLAN_UNSUPPORTED if every estimator was left out. Call run_release whatever the result. */
 fwplan_status run_task(inquiry *work, const task *planned, const list *assignments, task_run *run,
                        fwplan_error *error);
+fwplan_status run_task_in(run_manner manner, inquiry *work, const task *planned,
+                          const list *assignments, task_run *run, fwplan_error *error);
 void run_release(task_run *run);
 
 /* The first half of that: the options are resolved and the estimators prepared. */
-fwplan_status run_prepare(inquiry *work, const task *planned, const list *assignments,
-                          task_run *run, fwplan_error *error);
+fwplan_status run_prepare(run_manner manner, inquiry *work, const task *planned,
+                          const list *assignments, task_run *run, fwplan_error *error);
 
 /* Prepares `settled` anew, and evaluates it with the options that it has. */
 fwplan_status run_again(inquiry *work, const task_run *settled, task_run *run, fwplan_error *error);
@@ -97,6 +114,16 @@ instance *instance_of(const task_run *run, const estimator *member);
 
 /* Whether only estimators that do not apply provide the figure. */
 bool is_idle(const task_run *run, size_t slot);
+
+/* spares.c. As open_device_timer, but the timer is closed by release_spares. */
+fwplan_status spare_timer(inquiry *work, spares *kept, const device_entry *entry,
+                          const fwplan_timer **timer, fwplan_error *error);
+
+/* One that was prepared for just this device, or null. These two take a null `kept`; the second
+ * then releases what the instance has prepared. */
+instance *take_spare(spares *kept, const estimator *member, const fwplan_device *device);
+void put_away(spares *kept, instance *member);
+void release_spares(spares *kept);
 
 /* evaluate.c. Nothing here allocates. With a null error, as in a search, what the estimators give
  * is not checked. The first is the other two for every instance in turn; it settles as if

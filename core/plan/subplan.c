@@ -190,7 +190,7 @@ static fwplan_status prepare_subplan(inquiry *work, const task_run *parent, subp
     if ((status = map_options(memory, planned, self, error)) ||
         (status = map_needs(memory, planned, self, error)) ||
         (status = list_assignments(work, parent, planned, self, error)) ||
-        (status = run_prepare(work, planned, &self->assignments, self->run, error)))
+        (status = run_prepare(parent->manner, work, planned, &self->assignments, self->run, error)))
         return status;
     memcpy(self->given, self->run->options, planned->options.count * sizeof *self->given);
     return FWPLAN_OK;

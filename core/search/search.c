@@ -105,7 +105,8 @@ static fwplan_status add_device(search_state *plan, const char *device, fwplan_e
     fwplan_status status;
     if ((device &&
          (status = assign(work->memory, work->session, named, &added->assignments, error))) ||
-        (status = run_prepare(work, plan->space.task, &added->assignments, &added->run, error)))
+        (status = run_prepare((run_manner){0}, work, plan->space.task, &added->assignments,
+                              &added->run, error)))
         return status == FWPLAN_UNSUPPORTED ? FWPLAN_BAD_INPUT : status;
     if (added->run.lacks_terms)
         return fwplan_fail(error, FWPLAN_BAD_INPUT, "nothing can be searched: %s",

@@ -1,6 +1,10 @@
 /* What each engine does with a model's family. The facts are data, so that no code names one. */
 #include "kv_cache/kv_cache.h"
 
+#include <string.h>
+
+static const char table[] = "engine_families";
+
 typedef struct lookup {
     const fwplan_host *host;
     const char *section; /* the family, or the method of its quantisation */
@@ -12,13 +16,14 @@ typedef struct lookup {
 static double fact_of(lookup *in, engine runner, const char *fact, double unlisted)
 {
     char key[64];
-    snprintf(key, sizeof key, "%s.%s", engine_names[runner], fact);
+    stpcpy(stpcpy(stpcpy(key, engine_names[runner]), "."), fact);
+    const fwplan_host *host = in->host;
     double value;
-    fwplan_error why = {0};
-    const fwplan_status status =
-        in->host->constant(in->host, "engine_families", in->section, key, &value, &why);
+
+    /* Most are not listed, and to say so in words costs more than the search. */
+    const fwplan_status status = host->constant(host, table, in->section, key, &value, NULL);
     if (status && status != FWPLAN_NOT_FOUND && !in->status)
-        in->status = fwplan_fail(in->error, status, "%s", why.message);
+        in->status = host->constant(host, table, in->section, key, &value, in->error);
     return status ? unlisted : value;
 }
 

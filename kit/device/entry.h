@@ -75,6 +75,16 @@ fwplan_status read_device_file(arena *memory, const char *id, const char *path,
                                device_entry **entry, fwplan_error *error);
 const char *dtype_name(uint32_t dtype);
 
+/* Enough to choose among devices. */
+typedef struct device_sketch {
+    const char *id;
+    uint64_t memory_bytes;
+    double usd_per_hour;
+} device_sketch;
+
+/* For a file that is known to be sound, at a small part of the cost of reading it. */
+bool sketch_device_file(const char *id, const char *path, device_sketch *sketch);
+
 /* A text that read_device_file reads back. A measured rate stands in for a peak that is unknown. */
 const char *device_file_text(arena *memory, const device_entry *entry);
 

@@ -137,7 +137,7 @@ static const char *read_field(arena *memory, const field *known, const char *tex
         memcpy(to, text, strlen(text) + 1);
         break;
     case FIELD_TEXT:
-        *(const char **)to = text;
+        *(const char **)to = arena_copy(memory, text);
         break;
     case FIELD_REAL:
         return read_real(text, to);
@@ -220,17 +220,16 @@ static void derive_types(fwplan_device *device)
     device->dtypes |= FWPLAN_FP32 | device->compute_dtype;
 }
 
-fwplan_status read_device_file(arena *memory, const char *id, const char *path,
-                               device_entry **entry, fwplan_error *error)
+static fwplan_status device_from(arena *memory, const char *id, const char *path,
+                                 const ini_file *file, device_entry **entry, fwplan_error *error)
 {
     *entry = ARENA_NEW(memory, device_entry, 1);
     if (!*entry)
         return out_of_memory(error);
-    ini_file file;
     size_t next_field = 0;
-    fwplan_status status = ini_read(memory, path, NULL, &file, error);
-    for (size_t i = 0; !status && i < file.entries.count; i++)
-        status = read_entry(memory, file.entries.items[i], *entry, &next_field, error);
+    fwplan_status status = FWPLAN_OK;
+    for (size_t i = 0; !status && i < file->entries.count; i++)
+        status = read_entry(memory, file->entries.items[i], *entry, &next_field, error);
     if (status)
         return status;
 
@@ -245,12 +244,35 @@ fwplan_status read_device_file(arena *memory, const char *id, const char *path,
                            sizeof device->id - 1);
     (*entry)->path = path;
     device->size = FWPLAN_DEVICE_SIZE;
-    snprintf(device->id, sizeof device->id, "%s", id);
+    memcpy(device->id, id, strlen(id));
     if (!*device->name)
         snprintf(device->name, sizeof device->name, "%s", id);
     device->available_bytes = device->memory_bytes;
     derive_types(device);
     return FWPLAN_OK;
+}
+
+fwplan_status read_device_file(arena *memory, const char *id, const char *path,
+                               device_entry **entry, fwplan_error *error)
+{
+    arena scratch = {0};
+    ini_file file;
+    *entry = NULL;
+    fwplan_status status = ini_read(&scratch, path, NULL, &file, error);
+    if (!status)
+        status = device_from(memory, id, path, &file, entry, error);
+    arena_free(&scratch);
+    return status;
+}
+
+bool sketch_device_file(const char *id, const char *path, device_sketch *sketch)
+{
+    static const char *const keys[] = {"memory", "usd_per_hour", NULL};
+    ini_glimpse seen;
+    *sketch = (device_sketch){.id = id};
+    return ini_glance(path, keys, &seen) && seen.values[0] &&
+           !read_memory(seen.values[0], &sketch->memory_bytes) &&
+           !(seen.values[1] && read_real(seen.values[1], &sketch->usd_per_hour));
 }
 
 static const char *dtypes_in_words(arena *memory, uint32_t mask)

@@ -1,5 +1,7 @@
 #include "kit/document/range.h"
 
+#include "kit/text.h"
+
 #include <math.h>
 
 /* Four in five draws of a normal error lie within 1.28 deviations, and the mean absolute error is
@@ -91,7 +93,7 @@ static void list_bases(arena *scratch, const node *parent, const char *path, nod
         if (child == bases || (child->kind == NODE_VALUE && !child->basis))
             continue;
         const char *key = !child->key ? arena_printf(scratch, "%s[]", path)
-                          : *path     ? arena_printf(scratch, "%s.%s", path, child->key)
+                          : *path     ? concatenated(scratch, path, ".", child->key)
                                       : child->key;
         if (child->kind == NODE_VALUE)
             put_entry(put_object_as(bases, key), child);

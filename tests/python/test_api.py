@@ -22,6 +22,13 @@ class Answers(Case):
                 self.assertEqual(report, json_of(f"{command} llama-3.1-8b {SERVE_FLAGS}"))
         self.assertEqual(fwplan.devices(catalog=True), json_of("devices --catalog"))
 
+    def test_a_file_that_is_edited_between_two_calls_is_read_again(self):
+        card = self.folder / "card.ini"
+        for gib in (40, 48):
+            card.write_text(f"memory = {gib}GiB\n")
+            report = fwplan.plan("llama-3.1-8b", task="serve", device=card)
+            self.assertEqual(report["device"]["memory_bytes"], gib << 30)
+
     def test_the_version_is_the_programs(self):
         self.assertIn(f"fwplan {fwplan.__version__},", run("--version").stdout)
 

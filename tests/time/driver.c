@@ -35,16 +35,17 @@ static fwplan_status plan_run(arena *memory, const fwplan_session *session, char
     inquiry *work = &to->work;
     *work = (inquiry){
         .memory = memory, .job = to->job, .session = session, .kernels = session->kernels};
-
-    /* That spares a load the search for its highest rate. */
-    work->wants_only_verdicts = strstr(to->figure.items[0], ".load.") != NULL;
     to->named.memory = memory;
     work->named = &to->named;
     work->devices =
         (device_finder){.memory = memory, .host = &session->host, .warnings = &work->warnings};
     const task *planned = task_named(&session->tasks, fwplan_job_get(to->job, "task"));
     status = load_model(work, error);
-    return status ? status : run_task(work, planned, &to->job->assignments, &to->run, error);
+
+    /* That spares a load the search for its highest rate. */
+    const run_manner manner = {.wants_only_verdict = strstr(to->figure.items[0], ".load.") != NULL};
+    return status ? status
+                  : run_task_in(manner, work, planned, &to->job->assignments, &to->run, error);
 }
 
 static fwplan_status plan_file(arena *memory, const fwplan_session *session, const char *path,
@@ -75,11 +76,11 @@ static fwplan_status change_constants(arena *memory, const fwplan_session *sessi
 {
     const char *const *words = list_texts(line);
     fwplan_status status = FWPLAN_OK;
-    memo_clear(session->host.settings.served);
+    forget_constant_values(&session->host.settings.constants);
     for (size_t i = 1; !status && i + 3 < line->count; i += 4) {
         const ini_entry *entry;
-        status = config_find_constant(&session->host.settings, words[i], words[i + 1], words[i + 2],
-                                      &entry, error);
+        status = find_constant(&session->host.settings.constants, words[i], words[i + 1],
+                               words[i + 2], &entry, error);
         if (!status)
             ((ini_entry *)entry)->value = arena_copy(memory, words[i + 3]);
     }

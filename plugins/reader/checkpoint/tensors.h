@@ -3,8 +3,8 @@
 #define READER_CHECKPOINT_TENSORS_H
 
 #include "checkpoint/json_scan.h"
-#include "checkpoint/name_table.h"
 #include "kit/data_type.h"
+#include "kit/name_table.h"
 
 /* For comparison, Kimi K2 has 140,000 tensors in 61 shards, with 20 MB of headers. */
 enum {

@@ -1,4 +1,4 @@
-#include "checkpoint/name_table.h"
+#include "kit/name_table.h"
 
 #include <string.h>
 

@@ -1,6 +1,6 @@
 /* Finds an item by its name. An item is a struct whose first member is that name. */
-#ifndef READER_CHECKPOINT_NAME_TABLE_H
-#define READER_CHECKPOINT_NAME_TABLE_H
+#ifndef KIT_NAME_TABLE_H
+#define KIT_NAME_TABLE_H
 
 #include "kit/names.h"
 

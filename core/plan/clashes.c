@@ -1,6 +1,7 @@
 #include "plan/clashes.h"
 
-#include "kit/names.h"
+#include "host/vtable_check.h"
+#include "kit/name_table.h"
 #include "plan/core_options.h"
 
 #include <string.h>
@@ -48,9 +49,9 @@ static fwplan_status clash_with_core(const plugin *member, fwplan_error *error)
     }
     for (const fwplan_quantity *const *quantity = table->provides; *quantity; quantity++) {
         for (const char *const *key = reserved_keys; *key; key++)
-            if (overlap(*key, (*quantity)->key))
+            if (**key == *(*quantity)->key && overlap(*key, (*quantity)->key))
                 taken = *key;
-        if (strcmp((*quantity)->key, "ledger") == 0)
+        if (same_text((*quantity)->key, "ledger"))
             taken = "ledger";
     }
     if (taken)
@@ -83,31 +84,48 @@ static const char *options_differ_in(const fwplan_option *a, const fwplan_option
 }
 
 /* The report's settings have a key for each option and one for each task. */
-static fwplan_status clash_with_task(const plugin *a, const plugin *b, fwplan_error *error)
+static fwplan_status clash_with_tasks(const list *plugins, const plugin *member,
+                                      fwplan_error *error)
 {
-    for (const fwplan_option *const *option = a->estimator.options; option && *option; option++)
-        if (same_name((*option)->name, b->estimator.task))
-            return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                               "the option %s of the estimator %s has the name of the task of %s",
-                               (*option)->name, a->file->name, b->file->name);
+    for (size_t i = 0; i < plugins->count; i++) {
+        const plugin *other = plugins->items[i];
+        for (const fwplan_option *const *option = member->estimator.options;
+             other->status == PLUGIN_LOADED && option && *option; option++)
+            if (same_name((*option)->name, other->estimator.task))
+                return fwplan_fail(
+                    error, FWPLAN_BAD_INPUT,
+                    "the option %s of the estimator %s has the name of the task of %s",
+                    (*option)->name, member->file->name, other->file->name);
+    }
     return FWPLAN_OK;
 }
 
-static fwplan_status clash_of_options(const plugin *a, const plugin *b, fwplan_error *error)
+/* The declarations of one option, in order. */
+typedef struct option_claim {
+    const char *name;
+    const plugin *owner;
+    const fwplan_option *option;
+    struct option_claim *next;
+} option_claim;
+
+static fwplan_status claim_option(arena *memory, name_table *claims, const plugin *member,
+                                  const fwplan_option *option, fwplan_error *error)
 {
-    const bool same_task = strcmp(a->estimator.task, b->estimator.task) == 0;
-    for (const fwplan_option *const *x = a->estimator.options; x && *x; x++) {
-        for (const fwplan_option *const *y = b->estimator.options; y && *y; y++) {
-            const char *difference =
-                *(*x)->name == *(*y)->name && strcmp((*x)->name, (*y)->name) == 0
-                    ? options_differ_in(*x, *y, same_task)
-                    : NULL;
-            if (difference)
-                return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                                   "the estimators %s and %s give the option %s different %s",
-                                   a->file->name, b->file->name, (*x)->name, difference);
-        }
+    option_claim *first = find_named(claims, option->name), *last = NULL;
+    for (option_claim *each = first; each; last = each, each = each->next) {
+        const bool same_task = same_text(each->owner->estimator.task, member->estimator.task);
+        const char *difference = options_differ_in(each->option, option, same_task);
+        if (difference)
+            return fwplan_fail(
+                error, FWPLAN_BAD_INPUT, "the estimators %s and %s give the option %s different %s",
+                each->owner->file->name, member->file->name, option->name, difference);
     }
+    option_claim *added = last ? (last->next = ARENA_NEW(memory, option_claim, 1))
+                               : add_named(memory, claims, option->name, sizeof *added);
+    if (!added)
+        return out_of_memory(error);
+    added->owner = member;
+    added->option = option;
     return FWPLAN_OK;
 }
 
@@ -119,46 +137,65 @@ static bool has_fallback(const list *plugins, const char *task_name, const char 
         if (each->status != PLUGIN_LOADED || strcmp(each->estimator.task, task_name) != 0)
             continue;
         for (const fwplan_quantity *const *own = each->estimator.provides; *own; own++)
-            if ((*own)->flags & FWPLAN_QUANTITY_FALLBACK && strcmp((*own)->key, key) == 0)
+            if ((*own)->flags & FWPLAN_QUANTITY_FALLBACK && same_text((*own)->key, key))
                 return true;
     }
     return false;
 }
 
-static fwplan_status clash_of_quantities(const list *plugins, const plugin *a, const plugin *b,
-                                         fwplan_error *error)
+/* The first figure that stands at a JSON path, or below it. */
+typedef struct path_claim {
+    const char *path;
+    const plugin *owner;
+    const fwplan_quantity *quantity;
+    bool is_below;
+} path_claim;
+
+/* Claims the figure's path, and those of the objects that it lies in. */
+static fwplan_status claim_figure(arena *memory, name_table *claims, const list *plugins,
+                                  const plugin *member, const fwplan_quantity *quantity,
+                                  fwplan_error *error)
 {
-    if (strcmp(a->estimator.task, b->estimator.task) != 0)
-        return FWPLAN_OK;
-    for (const fwplan_quantity *const *x = a->estimator.provides; *x; x++) {
-        for (const fwplan_quantity *const *y = b->estimator.provides; *y; y++) {
-            if (x == y || !overlap((*x)->key, (*y)->key))
-                continue;
-            if ((*x)->type != (*y)->type || strcmp((*x)->key, (*y)->key) != 0 ||
-                !has_fallback(plugins, a->estimator.task, (*x)->key))
-                return fwplan_fail(error, FWPLAN_BAD_INPUT,
-                                   "the estimators %s and %s both provide %s.%s", a->file->name,
-                                   b->file->name, a->estimator.task, (*x)->key);
-        }
+    const char *task_name = member->estimator.task;
+    char path[2 * (LONGEST_DECLARED_NAME + 1)];
+    char *end = stpcpy(path, task_name);
+    stpcpy(stpcpy(end, "."), quantity->key);
+    for (bool is_below = true; is_below; *end = '.') {
+        end = strchrnul(end + 1, '.');
+        is_below = *end;
+        *end = '\0';
+        path_claim *first = find_named(claims, path);
+        if (!first && !(first = add_named(memory, claims, path, sizeof *first)))
+            return out_of_memory(error);
+        if (!first->owner)
+            *first = (path_claim){first->path, member, quantity, is_below};
+        if (first->quantity == quantity || (is_below && first->is_below))
+            continue;
+        if (is_below || first->is_below || first->quantity->type != quantity->type ||
+            !has_fallback(plugins, task_name, quantity->key))
+            return fwplan_fail(
+                error, FWPLAN_BAD_INPUT, "the estimators %s and %s both provide %s.%s",
+                first->owner->file->name, member->file->name, task_name, first->quantity->key);
     }
     return FWPLAN_OK;
 }
 
 fwplan_status find_clash(const list *plugins, fwplan_error *error)
 {
+    arena memory = {0};
+    name_table options = {0}, paths = {0};
     fwplan_status status = FWPLAN_OK;
     for (size_t i = 0; !status && i < plugins->count; i++) {
-        const plugin *a = plugins->items[i];
-        if (a->status != PLUGIN_LOADED)
+        const plugin *member = plugins->items[i];
+        const fwplan_estimator_vtable *table = &member->estimator;
+        if (member->status != PLUGIN_LOADED || (status = clash_with_core(member, error)))
             continue;
-        status = clash_with_core(a, error);
-        for (size_t j = i; !status && j < plugins->count; j++) {
-            const plugin *b = plugins->items[j];
-            if (b->status == PLUGIN_LOADED && !(status = clash_of_options(a, b, error)) &&
-                !(status = clash_with_task(a, b, error)) &&
-                !(status = clash_with_task(b, a, error)))
-                status = clash_of_quantities(plugins, a, b, error);
-        }
+        status = clash_with_tasks(plugins, member, error);
+        for (const fwplan_option *const *each = table->options; !status && each && *each; each++)
+            status = claim_option(&memory, &options, member, *each, error);
+        for (const fwplan_quantity *const *each = table->provides; !status && *each; each++)
+            status = claim_figure(&memory, &paths, plugins, member, *each, error);
     }
+    arena_free(&memory);
     return status;
 }

@@ -18,7 +18,7 @@ const char *key_below(const char *task_name, const char *path)
 static int slot_of_key(const task *within, const char *key)
 {
     for (size_t i = 0; key && i < within->providers.count; i++)
-        if (strcmp(quantity_at(within, i)->key, key) == 0)
+        if (same_text(quantity_at(within, i)->key, key))
             return (int)i;
     return -1;
 }

@@ -17,7 +17,7 @@ static const fwplan_quantity *offer_of(const plugin *other, const plugin *asker,
     if (!key || !is_colleague(other, asker))
         return NULL;
     for (const fwplan_quantity *const *each = other->estimator.provides; *each; each++)
-        if (strcmp((*each)->key, key) == 0)
+        if (same_text((*each)->key, key))
             return *each;
     return NULL;
 }

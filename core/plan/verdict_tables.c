@@ -95,7 +95,8 @@ static fwplan_status refuse_taken_key(const task *within, const char *key, fwpla
 {
     for (size_t slot = 0; slot < within->providers.count; slot++) {
         const provider *each = within->providers.items[slot];
-        if (strcmp(each->quantity->key, key) == 0 || key_below(key, each->quantity->key))
+        const char *own = each->quantity->key;
+        if (*own == *key && (same_text(own, key) || key_below(key, own)))
             return fwplan_fail(error, FWPLAN_BAD_INPUT,
                                "the estimator %s takes the name %s, which is the core's",
                                each->owner->plugin->file->name, key);

@@ -262,3 +262,11 @@ fwplan_status evaluate(arena *memory, const expression *compiled, const term *va
     *result = value_of(&run, compiled);
     return run.failed ? FWPLAN_BAD_INPUT : FWPLAN_OK;
 }
+
+bool mentions(const expression *compiled, size_t name)
+{
+    if (!compiled || compiled->operation == NAME)
+        return compiled && compiled->name == name;
+    return mentions(compiled->condition, name) || mentions(compiled->left, name) ||
+           mentions(compiled->right, name);
+}

@@ -49,6 +49,9 @@ fwplan_status compile(arena *memory, const char *text, const char *const *names,
 fwplan_status evaluate(arena *memory, const expression *compiled, const term *values, term *result,
                        fwplan_error *error);
 
+/* Whether the name with this index stands in it. Takes null too. */
+bool mentions(const expression *compiled, size_t name);
+
 typedef struct call_argument {
     const char *keyword; /* or null */
     const expression *value;

@@ -53,13 +53,22 @@ static bool is_word_byte(char c)
     return isalnum((unsigned char)c) || c == '_';
 }
 
+static void skip_blanks(parser *in)
+{
+    while (*in->rest == ' ' || *in->rest == '\t')
+        in->rest++;
+}
+
 static bool accept(parser *in, const char *token)
 {
-    in->rest += strspn(in->rest, " \t");
-    if (in->failed || strncasecmp(in->rest, token, strlen(token)) != 0 ||
-        (is_word_byte(token[strlen(token) - 1]) && is_word_byte(in->rest[strlen(token)])))
+    skip_blanks(in);
+    if (in->failed || !may_fold_alike(*in->rest, *token))
         return false;
-    in->rest += strlen(token);
+    const size_t length = strlen(token);
+    if (strncasecmp(in->rest, token, length) != 0 ||
+        (is_word_byte(token[length - 1]) && is_word_byte(in->rest[length])))
+        return false;
+    in->rest += length;
     return true;
 }
 
@@ -158,7 +167,7 @@ static const expression *parse_value(parser *in)
 
 static const struct sign *accept_sign(parser *in, int least_level)
 {
-    in->rest += strspn(in->rest, " \t");
+    skip_blanks(in);
     const int first = tolower((unsigned char)*in->rest);
     for (size_t i = 0; i < COUNT_OF(signs); i++)
         if (signs[i].level >= least_level && *signs[i].text == first && accept(in, signs[i].text))
@@ -194,7 +203,7 @@ static const expression *parse_choice(parser *in)
 /* A function's name or a keyword, if `follower` comes after it; else null. */
 static const char *accept_word(parser *in, char follower)
 {
-    in->rest += strspn(in->rest, " \t");
+    skip_blanks(in);
     const size_t length = name_length(in->rest);
     const char *after = in->rest + length + strspn(in->rest + length, " \t");
     if (in->failed || length == 0 || *after != follower || after[1] == '=')

@@ -201,6 +201,15 @@ static fwplan_status add_layer(evaluation *run, int64_t number, fwplan_error *er
     return status;
 }
 
+static bool may_differ_by_layer(const evaluation *run)
+{
+    const size_t layer_name = (size_t)(&run->given[GIVEN_LAYER] - run->values);
+    bool may_differ = run->layered.count || storage_varies(run->draft->storage);
+    for (size_t i = FIRST_LAYER_FIELD; !may_differ && i < run->result_count; i++)
+        may_differ = mentions(run->rules[i], layer_name);
+    return may_differ;
+}
+
 static fwplan_status evaluate_stack(evaluation *run, fwplan_error *error)
 {
     model_draft *draft = run->draft;
@@ -215,8 +224,14 @@ static fwplan_status evaluate_stack(evaluation *run, fwplan_error *error)
         draft->generates = run->results[FIELD_GENERATES].number;
         draft->caps_logits = run->results[FIELD_CAPPED_LOGITS].number;
     }
-    for (int64_t i = 0; !status && i < run->results[FIELD_LAYERS].number; i++)
-        status = add_layer(run, i, error);
+    const bool repeats = !may_differ_by_layer(run);
+    list *layers = &draft->layers;
+    for (int64_t i = 0; !status && i < run->results[FIELD_LAYERS].number; i++) {
+        if (repeats && i > 0 && !draft->memory->failed)
+            list_add(draft->memory, layers, layers->items[layers->count - 1]);
+        else
+            status = add_layer(run, i, error);
+    }
     if (status)
         error_prefix(error, arena_printf(draft->memory, "%s: ", draft->origin));
     return status;

@@ -143,7 +143,10 @@ typedef enum fit {
 static fit fit_of(const setup *where, fwplan_value *const *options)
 {
     const recipe plan = recipe_of(where, options);
-    const step run = step_of(where, &plan);
+    step run = untraced_step_of(where, &plan);
+    if (least_required(&run) > room_for_step(&run))
+        return FIT_NONE;
+    count_offloaded_activations(&run);
     if (!fits_host(&run, run.held.host_activations) || least_required(&run) > room_for_step(&run))
         return FIT_NONE;
     const peak alive = peak_of(&run, plan.micro_batch, plan.seq_len);

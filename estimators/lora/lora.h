@@ -184,6 +184,10 @@ typedef struct peak {
 
 void mark_adapted(step *run, size_t kind);
 step step_of(const setup *where, const recipe *plan);
+
+/* The same in two parts. The second is costly, and can only leave less room. */
+step untraced_step_of(const setup *where, const recipe *plan);
+void count_offloaded_activations(step *run);
 peak peak_of(const step *run, uint64_t micro_batch, uint64_t seq_len);
 
 /* What no batch gets below, found without a trace. */

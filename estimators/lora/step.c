@@ -13,7 +13,7 @@ void mark_adapted(step *run, size_t kind)
         }
 }
 
-step step_of(const setup *where, const recipe *plan)
+step untraced_step_of(const setup *where, const recipe *plan)
 {
     const layer_map *map = &where->map;
     const model_sums sums = sum_model(where->common.model, plan);
@@ -23,11 +23,22 @@ step step_of(const setup *where, const recipe *plan)
     run.load = loading_of(where, plan, &sums, &run.held);
     for (size_t kind = 0; kind < map->kind_count && !plan->is_full; kind++)
         mark_adapted(&run, kind);
-    if (plan->offloads_activations) {
-        run.held.host_activations =
-            trace_model(&run, plan->micro_batch, plan->seq_len).offloaded_bytes;
-        run.held.host += run.held.host_activations;
-    }
+    return run;
+}
+
+void count_offloaded_activations(step *run)
+{
+    if (!run->plan.offloads_activations)
+        return;
+    run->held.host_activations =
+        trace_model(run, run->plan.micro_batch, run->plan.seq_len).offloaded_bytes;
+    run->held.host += run->held.host_activations;
+}
+
+step step_of(const setup *where, const recipe *plan)
+{
+    step run = untraced_step_of(where, plan);
+    count_offloaded_activations(&run);
     return run;
 }
 

@@ -2,7 +2,7 @@
  *
  *     bench_cold_plan [PEER ARGUMENT...]
  *
- * Fails if the plan takes 10 ms or 10 MB, or is not 20 times as fast as the peer. Files are in
+ * Fails if a plan takes 10 ms or 10 MB, or is not 50 times as fast as the peer. Files are in
  * the page cache for both. This is in C because a child's peak memory starts at its parent's. */
 #include <fcntl.h>
 #include <spawn.h>
@@ -18,7 +18,7 @@ enum {
     ROUNDS = 31,
     MOST_MILLISECONDS = 10,
     MOST_MEGABYTES = 10,
-    LEAST_SPEEDUP = 20
+    LEAST_SPEEDUP = 50
 };
 
 typedef struct contender {
@@ -91,16 +91,16 @@ int main(int argc, char **argv)
 
     printf("%-34s %8s %8s %8s %8s\n", "wall time in ms", "median", "least", "most", "peak MB");
     bool holds = true;
-    double slowest = 0;
+    double medians[sizeof runners / sizeof *runners];
+    for (size_t i = 0; i < count; i++)
+        medians[i] = print_row(&runners[i]);
     for (size_t i = 0; i < own; i++) {
-        const double median = print_row(&runners[i]);
-        holds &= median < MOST_MILLISECONDS && runners[i].megabytes < MOST_MEGABYTES;
-        slowest = median > slowest ? median : slowest;
-    }
-    if (count > own) {
-        const double speedup = print_row(&runners[own]) / slowest;
-        printf("The slower of the two plans is %.0f times as fast as the peer.\n", speedup);
-        holds &= speedup >= LEAST_SPEEDUP;
+        holds &= medians[i] < MOST_MILLISECONDS && runners[i].megabytes < MOST_MEGABYTES;
+        if (count > own) {
+            const double speedup = medians[own] / medians[i];
+            printf("%s: %.0f times as fast as the peer.\n", runners[i].label, speedup);
+            holds &= speedup >= LEAST_SPEEDUP;
+        }
     }
     puts(holds ? "The targets hold." : "A target is missed.");
     return !holds;

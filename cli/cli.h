@@ -108,8 +108,4 @@ bool is_output_in_sight(void);
 void print_message(const char *lead, const char *message);
 void print_error(const fwplan_error *error);
 
-/* heap.c. Call it before anything is allocated. It returns what fills the heap up to that page,
- * which is never touched, and is freed last. */
-void *start_heap_on_huge_page(void);
-
 #endif

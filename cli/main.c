@@ -100,8 +100,6 @@ static fwplan_status run(program *self, char *const *words, fwplan_error *error)
 
 int main(int argc, char **argv)
 {
-    void *filler = start_heap_on_huge_page();
-
     /* A closed pipe and a limit on file size then come back from write() as errors. */
     signal(SIGPIPE, SIG_IGN);
     signal(SIGXFSZ, SIG_IGN);
@@ -120,7 +118,6 @@ int main(int argc, char **argv)
     end_progress(&self.line);
     free(self.flags.directories);
     free(self.flags.words);
-    free(filler);
     if (status)
         print_error(&error);
     return status <= FWPLAN_NOTHING_FITS ? (int)status : FWPLAN_FAILED;

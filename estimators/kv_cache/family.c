@@ -38,6 +38,8 @@ fwplan_status read_family_support(const fwplan_host *host, const fwplan_model *m
                                         .lacks_tensor_parallel = fact_of(&in, runner, "tp", 1) <= 0,
                                         .least_step_tokens =
                                             fwplan_whole(fact_of(&in, runner, "step_tokens", 0))};
+        if (runner == ENGINE_VLLM)
+            each[runner].lacks_adapters = fact_of(&in, runner, "lora", 1) <= 0;
         if (runner == ENGINE_SGLANG) {
             each[runner].lacks_window_pool = fact_of(&in, runner, "windows", 1) <= 0;
             each[runner].lacks_window_pool_on_hopper = fact_of(&in, runner, "fa3_windows", 1) <= 0;

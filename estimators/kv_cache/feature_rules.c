@@ -103,6 +103,9 @@ static fwplan_status check_adapters(const deployment *served, fwplan_error *erro
 {
     if (!served->adapters)
         return FWPLAN_OK;
+    if (served->of->family[served->engine].lacks_adapters)
+        return refuse_with_hint(error, "adapters", "is not implemented in vLLM for this family",
+                                "merge the adapter into the weights, and serve those");
     if (!slot_rank(served))
         return refuse_with_hint(error, "lora-rank", "is more than vLLM has a slot for",
                                 "use at most 512");

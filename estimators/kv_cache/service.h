@@ -44,6 +44,7 @@ typedef struct family_support {
     bool lacks_float16;
     bool lacks_pipeline;
     bool lacks_tensor_parallel;
+    bool lacks_adapters;
     bool lacks_window_pool;
     bool lacks_window_pool_on_hopper;
     uint64_t least_step_tokens; /* of an image or a video that must go through in one step */

@@ -121,15 +121,20 @@ def vllm_facts(package: Path, known: dict[str, str], runs: dict[str, bool]) -> d
     lineages = {f: classes.lineage(own[name]) for f, name in known.items() if name in own}
     quantisation = package / "model_executor/layers/quantization"
     unstable = literal(package / "config/model.py", "_FLOAT16_NOT_SUPPORTED_MODELS")
+
+    def without(interface: str) -> Facts:
+        return {
+            family: 0
+            for family, texts in lineages.items()
+            if texts and not any(text.startswith(f"class {interface}(") for text in texts)
+        }
+
     return {
         "vllm.loads": loads(known, own, lambda f: known[f] in removed or not runs.get(f, True)),
         "vllm.methods": lacked_methods(quantisation / "__init__.py"),
         "vllm.float16": dict.fromkeys(unstable, 0),
-        "vllm.pp": {
-            family: 0
-            for family, texts in lineages.items()
-            if texts and not any(text.startswith("class SupportsPP(") for text in texts)
-        },
+        "vllm.pp": without("SupportsPP"),
+        "vllm.lora": without("SupportsLoRA"),
         "vllm.step_tokens": STEP_TOKENS,
     }
 
@@ -196,6 +201,7 @@ SOURCES = {
     "vllm.methods": "Values of quant_method that layers/quantization does not know",
     "vllm.float16": "_FLOAT16_NOT_SUPPORTED_MODELS in config/model.py",
     "vllm.pp": "Classes without SupportsPP",
+    "vllm.lora": "Classes without SupportsLoRA",
     "vllm.step_tokens": "The longest image or video, where one must go through in a single step",
     "sglang.loads": "EntryClass in srt/models, or else transformers' own code",
     "sglang.methods": "Values of quant_method that layers/quantization does not know",

@@ -61,6 +61,7 @@ TEST(a_family_is_refused_or_warned_of_by_the_data)
 {
     assert_refused("llama-3.2-11b-vision" VLLM, "does not load the family mllama");
     assert_refused("bge-large-en-v1.5 --pp 2" VLLM, "--pp 2 is not implemented in vllm");
+    assert_refused("gpt2 --adapters 2" VLLM, "--adapters 2 is not implemented in vLLM");
     plan("llama-3.2-11b-vision" SGLANG);
     assert_int_equal(length_of("warnings"), 0);
     write_file("config.json",

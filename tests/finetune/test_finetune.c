@@ -264,7 +264,7 @@ TEST(the_emitted_script_has_the_settings_of_the_plan)
                                         "bf16=True,",
                                         "load_in_4bit=True,",
                                         "prepare_model_for_kbit_training(",
-                                        "lora_dropout=0.05",
+                                        "lora_dropout=0.05,",
                                         "targets = [\"q_proj\", \"v_proj\"]"};
     EACH(line, lines)
         assert_has(ran.out, *line);

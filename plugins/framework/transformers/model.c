@@ -2,6 +2,7 @@
 
 #include "kit/model_survey.h"
 #include "kit/names.h"
+#include "kit/number.h"
 
 #include <inttypes.h>
 
@@ -138,16 +139,16 @@ static void write_targets(const char *targets, fwplan_writer *out)
 void write_adapters(const fwplan_task_plan *plan, fwplan_writer *out)
 {
     const uint64_t rank = planned_count(plan, "lora-rank");
+    arena memory = {0};
     write_targets(planned_text(plan, "lora-targets"), out);
     out->print(out,
                "adapters = peft.LoraConfig(\n"
                "    task_type=\"CAUSAL_LM\",\n"
                "    r=%" PRIu64 ",\n"
                "    lora_alpha=%" PRIu64 ",\n"
-               "    lora_dropout=%.6f,\n"
+               "    lora_dropout=%s,\n"
                "    target_modules=targets,\n",
-               rank, 2 * rank, plan->value(plan, "lora-dropout").real);
-    arena memory = {0};
+               rank, 2 * rank, exact_real(&memory, plan->value(plan, "lora-dropout").real));
     const list targets = split(&memory, planned_text(plan, "lora-targets"), ", ");
     const list saved = split(&memory, planned_text(plan, "lora-saved-modules"), ", ");
     if (name_index("experts", list_texts(&targets)) >= 0)

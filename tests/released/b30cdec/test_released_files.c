@@ -156,7 +156,7 @@ TEST(a_directory_of_estimators_alone_reads_and_emits)
                                              {"vllm", "vllm serve"},
                                              {"sglang", "sglang.launch_server"},
                                              {"llama.cpp", "llama-server"}};
-    must("mkdir only && cp \"$TESTED\"/lib*/fwplan/estimator-*.so only");
+    must("mkdir only && find \"$TESTED\"/lib* -name 'estimator-*.so' -exec cp {} only ';'");
     plan("--megatron-args " JOBS "/train.sh --device h100" ONLY);
     assert_read_train_sh(4);
     EACH(each, emitted) {

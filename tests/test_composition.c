@@ -112,6 +112,7 @@ TEST(estimators_that_do_not_compose_are_named)
                    "second_provider and dense both provide pretrain.dense.flops");
     assert_refused(PLAN WITH("above_figure"), "above_figure and dense both provide pretrain.dense");
     assert_refused(PLAN WITH("below_figure"), "both provide pretrain.dense.flops.more");
+    assert_refused(PLAN WITH("twice"), "twice and twice both provide pretrain.twice");
     assert_refused(PLAN WITH("type_clash"),
                    "type_clash and calendar give the option tp different types");
     assert_refused(PLAN WITH("wrong_need"),

@@ -165,11 +165,13 @@ static fwplan_status claim_figure(arena *memory, name_table *claims, const list 
         is_below = *end;
         *end = '\0';
         path_claim *first = find_named(claims, path);
-        if (!first && !(first = add_named(memory, claims, path, sizeof *first)))
-            return out_of_memory(error);
-        if (!first->owner)
+        if (!first) {
+            if (!(first = add_named(memory, claims, path, sizeof *first)))
+                return out_of_memory(error);
             *first = (path_claim){first->path, member, quantity, is_below};
-        if (first->quantity == quantity || (is_below && first->is_below))
+            continue;
+        }
+        if (is_below && first->is_below)
             continue;
         if (is_below || first->is_below || first->quantity->type != quantity->type ||
             !has_fallback(plugins, task_name, quantity->key))

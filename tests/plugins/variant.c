@@ -39,6 +39,9 @@ FWPLAN_EXPORT const fwplan_plugin *ENTRY(void);
 #ifndef PROVIDES
 #define PROVIDES FILE_NAME
 #endif
+#ifndef SECOND_FIGURE
+#define SECOND_FIGURE NULL
+#endif
 #ifndef FLAGS
 #define FLAGS FWPLAN_QUANTITY_MAIN
 #endif
@@ -59,10 +62,13 @@ static const fwplan_option *const options[] = {
     FWPLAN_OPTION(.name = OPTION, .type = FWPLAN_REAL, .default_value = DEFAULT, .help = "A knob."),
     NULL};
 static const fwplan_quantity *const needs[] = {NEED, NULL};
-static const fwplan_quantity *const provides[] = {FWPLAN_QUANTITY(.key = PROVIDES, .label = "Knob",
-                                                                  .type = TYPE, .flags = FLAGS,
-                                                                  .basis = FWPLAN_MODELLED),
-                                                  NULL};
+static const fwplan_quantity figure = {.size = FWPLAN_QUANTITY_SIZE,
+                                       .key = PROVIDES,
+                                       .label = "Knob",
+                                       .type = TYPE,
+                                       .flags = FLAGS,
+                                       .basis = FWPLAN_MODELLED};
+static const fwplan_quantity *const provides[] = {&figure, SECOND_FIGURE, NULL};
 
 static fwplan_status evaluate(const void *prepared, const fwplan_frame *frame, fwplan_error *error)
 {

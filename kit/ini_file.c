@@ -265,31 +265,27 @@ fwplan_status ini_read(arena *memory, const char *path, const char *const *repea
     return status ? status : index_entries(memory, file, repeatable, error);
 }
 
-/* What follows the sign on the key's first line; or null. */
-static char *after_key(char *text, const char *key)
+static bool may_start_with_any(const char *line, const char *const *keys)
 {
-    for (char *at = strstr(text, key); at; at = strstr(at + 1, key)) {
-        char *start = at, *sign = after_blanks(at + strlen(key));
-        while (start > text && is_blank(start[-1]))
-            start--;
-        if ((start == text || start[-1] == '\n') && (*sign == '=' || *sign == ':'))
-            return sign + 1;
-    }
-    return NULL;
+    while (*keys && !may_fold_alike(*line, **keys))
+        keys++;
+    return *keys;
 }
 
 bool ini_glance(const char *path, const char *const *keys, ini_glimpse *seen)
 {
-    if (!read_short_file(path, seen->text, sizeof seen->text))
+    /* Every byte-order mark starts outside ASCII. */
+    if (!read_short_file(path, seen->text, sizeof seen->text) || *seen->text & 0x80)
         return false;
     make_plain(seen->text);
-    char *starts[COUNT_OF(seen->values)] = {0};
-    for (size_t i = 0; i < COUNT_OF(starts) && keys[i]; i++)
-        starts[i] = after_key(seen->text, keys[i]);
-    for (size_t i = 0; i < COUNT_OF(starts); i++) {
-        if (starts[i])
-            *strchrnul(starts[i], '\n') = '\0';
-        seen->values[i] = starts[i] ? clean_value(starts[i]) : NULL;
+    for (size_t i = 0; i < COUNT_OF(seen->values); i++)
+        seen->values[i] = NULL;
+    for (reader in = {.rest = seen->text}; *in.rest;) {
+        char *line = next_line(&in);
+        char *sign = may_start_with_any(line, keys) ? strpbrk(line, "=:") : NULL;
+        const int index = sign ? name_index(cut_out(line, sign), keys) : -1;
+        if (index >= 0)
+            seen->values[index] = clean_value(sign + 1);
     }
     return true;
 }

@@ -31,12 +31,13 @@ fwplan_status ini_read(arena *memory, const char *path, const char *const *repea
                        ini_file *file, fwplan_error *error);
 
 typedef struct ini_glimpse {
-    const char *values[4]; /* one for each key; null if no line has it, spelt just so */
+    const char *values[4]; /* one for each key; null if no line has it */
     char text[4096];
 } ini_glimpse;
 
-/* For a few keys, ending in a null, of many short files that are known to be sound: it checks
- * nothing and ignores sections. False if the file is long or cannot be read. */
+/* For up to four keys, ending in a null, of many short files that are known to be sound: it checks
+ * nothing and ignores sections. False if the file is long, has a byte-order mark or is unreadable.
+ */
 bool ini_glance(const char *path, const char *const *keys, ini_glimpse *seen);
 
 /* Where the sections stand in a long file, of which few are needed. */

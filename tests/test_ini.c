@@ -119,6 +119,19 @@ TEST(a_glance_sees_only_whole_keys)
     assert_false(ini_glance("a.ini", keys, &seen));
 }
 
+/* An administrator may add a file to the install's, spelt in any way that reading it allows. */
+TEST(a_glance_takes_a_key_in_any_spelling_or_gives_up)
+{
+    static const char *const keys[] = {"size", "list_price", NULL};
+    ini_glimpse seen;
+    write_file("a.ini", "size = 4\nList-Price = 5\n");
+    assert_true(ini_glance("a.ini", keys, &seen));
+    assert_non_null(seen.values[1]);
+    assert_string_equal(seen.values[1], "5");
+    write_file("a.ini", "\xef\xbb\xbflist_price = 5\nsize = 4\n");
+    assert_false(ini_glance("a.ini", keys, &seen));
+}
+
 /* Advice ranks the devices by a glance. */
 TEST(a_glance_at_each_bundled_device_sees_what_reading_it_does)
 {
@@ -150,6 +163,7 @@ int main(void)
         RUN(a_comment_sign_within_a_value_stays),
         RUN(a_malformed_file_is_refused_with_its_line),
         RUN(a_glance_sees_only_whole_keys),
+        RUN(a_glance_takes_a_key_in_any_spelling_or_gives_up),
         RUN(a_glance_at_each_bundled_device_sees_what_reading_it_does),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

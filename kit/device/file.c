@@ -261,6 +261,7 @@ fwplan_status read_device_file(arena *memory, const char *id, const char *path,
     fwplan_status status = ini_read(&scratch, path, NULL, &file, error);
     if (!status)
         status = device_from(memory, id, path, &file, entry, error);
+    memory->failed |= scratch.failed;
     arena_free(&scratch);
     return status;
 }

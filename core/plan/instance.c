@@ -98,8 +98,11 @@ static fwplan_status prepare_instance(inquiry *work, task_run *run, const estima
     device.available_bytes -= fwplan_min(device.available_bytes, taken_bytes);
     instance *spare = take_spare(run->manner.spares, member, &device);
     instance *made = spare ? spare : ARENA_NEW(work->memory, instance, 1);
+    const size_t count = run->instances.count;
     if (made)
         list_add(work->memory, &run->instances, made);
+    if (spare && run->instances.count == count)
+        put_away(run->manner.spares, spare);
     if (!made || work->memory->failed)
         return out_of_memory(error);
     void *prepared = spare ? spare->prepared : owner->self;

@@ -2,6 +2,7 @@
 #include "support/support.h"
 
 #include "kit/device/entry.h"
+#include "plan/compose.h"
 
 static int until_refusal; /* 0 refuses none */
 
@@ -43,10 +44,36 @@ TEST(running_out_while_a_device_is_read_sticks_to_the_callers_arena)
     }
 }
 
+static const fwplan_quantity *const provides[] = {
+    FWPLAN_QUANTITY(.key = "hours", .type = FWPLAN_REAL), NULL};
+
+/* Else a session would open, and blame its plugins for as long as it lived. */
+TEST(running_out_while_estimators_are_composed_sticks_to_the_sessions_arena)
+{
+    plugin_file file = {.name = "lone"};
+    plugin lone = {
+        .file = &file, .status = PLUGIN_LOADED, .estimator = {.task = "own", .provides = provides}};
+    const list plugins = {(void *[]){&lone, NULL}, 1, 2};
+    bool was_refused = true;
+    for (int nth = 1; was_refused; nth++) {
+        arena memory = {0};
+        list tasks;
+        fwplan_error error;
+        until_refusal = nth;
+        const fwplan_status status = compose(&memory, &plugins, &tasks, &error);
+        was_refused = until_refusal == 0;
+        until_refusal = 0;
+        assert_true(was_refused || (nth > 1 && !status));
+        assert_int_equal(memory.failed, was_refused);
+        arena_free(&memory);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         RUN(running_out_while_a_device_is_read_sticks_to_the_callers_arena),
+        RUN(running_out_while_estimators_are_composed_sticks_to_the_sessions_arena),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

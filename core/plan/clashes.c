@@ -182,9 +182,9 @@ static fwplan_status claim_figure(arena *memory, name_table *claims, const list 
     return FWPLAN_OK;
 }
 
-fwplan_status find_clash(const list *plugins, fwplan_error *error)
+fwplan_status find_clash(arena *memory, const list *plugins, fwplan_error *error)
 {
-    arena memory = {0};
+    arena scratch = {0};
     name_table options = {0}, paths = {0};
     fwplan_status status = FWPLAN_OK;
     for (size_t i = 0; !status && i < plugins->count; i++) {
@@ -194,10 +194,11 @@ fwplan_status find_clash(const list *plugins, fwplan_error *error)
             continue;
         status = clash_with_tasks(plugins, member, error);
         for (const fwplan_option *const *each = table->options; !status && each && *each; each++)
-            status = claim_option(&memory, &options, member, *each, error);
+            status = claim_option(&scratch, &options, member, *each, error);
         for (const fwplan_quantity *const *each = table->provides; !status && *each; each++)
-            status = claim_figure(&memory, &paths, plugins, member, *each, error);
+            status = claim_figure(&scratch, &paths, plugins, member, *each, error);
     }
-    arena_free(&memory);
+    memory->failed |= scratch.failed;
+    arena_free(&scratch);
     return status;
 }

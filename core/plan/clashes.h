@@ -5,7 +5,7 @@
 #include "host/loader.h"
 
 /* Fails on the first clash among the loaded estimators, and names both sides. */
-fwplan_status find_clash(const list *plugins, fwplan_error *error);
+fwplan_status find_clash(arena *memory, const list *plugins, fwplan_error *error);
 
 /* One list may be the start of the other, or null. */
 bool choices_agree(const char *const *a, const char *const *b);

@@ -263,7 +263,7 @@ fwplan_status compose(arena *memory, const list *plugins, list *tasks, fwplan_er
     refuse_unmet(memory, plugins);
     list order = {0}, made = {0};
     fwplan_status status;
-    if ((status = find_clash(plugins, error)) ||
+    if ((status = find_clash(memory, plugins, error)) ||
         (status = order_estimators(memory, plugins, &order, error)))
         return status;
 

@@ -71,7 +71,8 @@ static fwplan_status open_timers(inquiry *work, task_run *run, fwplan_error *err
 static fwplan_status prepare_after(inquiry *work, const task_run *earlier, task_run *run,
                                    fwplan_error *error)
 {
-    *run = (task_run){earlier->task, earlier->assignments, .manner = earlier->manner};
+    *run = (task_run){
+        .task = earlier->task, .assignments = earlier->assignments, .manner = earlier->manner};
     if (!allocate_values(work->memory, run))
         return out_of_memory(error);
     fwplan_status status = resolve_options(work, run, error);
@@ -95,7 +96,9 @@ static fwplan_status prepare_after(inquiry *work, const task_run *earlier, task_
 fwplan_status run_prepare(run_manner manner, inquiry *work, const task *planned,
                           const list *assignments, task_run *run, fwplan_error *error)
 {
-    return prepare_after(work, &(task_run){planned, assignments, .manner = manner}, run, error);
+    return prepare_after(work,
+                         &(task_run){.task = planned, .assignments = assignments, .manner = manner},
+                         run, error);
 }
 
 /* Starts again from the options as they were `asked`. */
@@ -147,7 +150,8 @@ fwplan_status run_task_in(run_manner manner, inquiry *work, const task *planned,
                           const list *assignments, task_run *run, fwplan_error *error)
 {
     fwplan_status status =
-        run_after(work, &(task_run){planned, assignments, .manner = manner}, run, error);
+        run_after(work, &(task_run){.task = planned, .assignments = assignments, .manner = manner},
+                  run, error);
     const list *counted = status ? NULL : with_settled_gpus(work, run);
     if (counted) {
         run_release(run);
@@ -172,7 +176,10 @@ fwplan_status run_task(inquiry *work, const task *planned, const list *assignmen
 
 fwplan_status run_again(inquiry *work, const task_run *settled, task_run *run, fwplan_error *error)
 {
-    *run = (task_run){settled->task, settled->assignments, settled->manner, settled->device,
+    *run = (task_run){.task = settled->task,
+                      .assignments = settled->assignments,
+                      .manner = settled->manner,
+                      .device = settled->device,
                       .margin_bytes = settled->margin_bytes};
     if (!allocate_values(work->memory, run))
         return out_of_memory(error);

@@ -1,7 +1,7 @@
 /* What each engine does with a model's family. The facts are data, so that no code names one. */
 #include "kv_cache/kv_cache.h"
 
-#include <string.h>
+#include <stdio.h>
 
 static const char table[] = "engine_families";
 
@@ -16,7 +16,7 @@ typedef struct lookup {
 static double fact_of(lookup *in, engine runner, const char *fact, double unlisted)
 {
     char key[64];
-    stpcpy(stpcpy(stpcpy(key, engine_names[runner]), "."), fact);
+    snprintf(key, sizeof key, "%s.%s", engine_names[runner], fact);
     const fwplan_host *host = in->host;
     double value;
 

@@ -41,9 +41,11 @@ uint64_t tensor_doubt(const step *run, const peak *alive)
     const allowances *allowed = &run->where->allowed;
     const double allocated = (double)(alive->total - alive->weights - alive->optimizer);
     const double passing = allocated - (double)alive->of[GRADIENTS];
+    const bool is_uneven = run->plan.lengths_vary && !run->plan.packs;
     const double own = allowed->peak_doubt * (double)alive->total +
                        (is_traced(run) ? 0 : allowed->untraced_step_doubt * allocated) +
                        (varies_among_trainers(&run->plan) ? allowed->trainer_doubt * passing : 0) +
+                       (is_uneven ? allowed->uneven_doubt * alive->batch_slack : 0) +
                        allowed->zero3_doubt * run->held.zero3_live_bytes;
     return fwplan_add(
         fwplan_whole(own),

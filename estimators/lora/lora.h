@@ -18,6 +18,7 @@ typedef struct allowances {
     double untraced_step_doubt;
     double trainer_doubt;
     double zero3_doubt;
+    double uneven_doubt;
 } allowances;
 
 extern const fwplan_constant_group allowance_constants;
@@ -175,6 +176,7 @@ typedef struct peak {
     uint64_t of[TERMS];
     uint64_t total;
     uint64_t reserved;
+    double batch_slack; /* the part of the slack that the batch's tensors leave */
     uint64_t runtime;
     uint64_t smaller_batches; /* what a smaller or shorter micro-batch would need besides */
     uint64_t required;        /* FWPLAN_OVERFLOW if a tape was too short */

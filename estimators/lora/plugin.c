@@ -108,7 +108,7 @@ static const fwplan_quantity *const provides[] = {
     [REQUIRED] = MEMORY("required_bytes", .label = "Needed on the device",
                         .flags = FWPLAN_QUANTITY_FALLBACK, .error = REQUIRED_ERROR),
     [DOUBT] = DOUBT_FIGURE(
-        "half of the slack and the runtime, and shares of the peak from constants/finetune.ini."),
+        "half of the slack and the runtime, and the shares in constants/finetune.ini."),
     [LOADING_BYTES] =
         RULE(.key = "memory.loading_bytes", .label = "Needed while loading", .type = FWPLAN_BYTES),
     [HOST_LOADING_BYTES] =

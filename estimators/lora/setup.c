@@ -16,7 +16,8 @@ const fwplan_constant_group allowance_constants = {
         FWPLAN_CONSTANT(allowances, peak_doubt, SHARE),
         FWPLAN_CONSTANT(allowances, untraced_step_doubt, SHARE),
         FWPLAN_CONSTANT(allowances, trainer_doubt, SHARE),
-        FWPLAN_CONSTANT(allowances, zero3_doubt, .minimum = 0, .maximum = 100))};
+        FWPLAN_CONSTANT(allowances, zero3_doubt, .minimum = 0, .maximum = 100),
+        FWPLAN_CONSTANT(allowances, uneven_doubt, .minimum = 0, .maximum = 10))};
 
 bool has_host_memory(const fwplan_device *device)
 {

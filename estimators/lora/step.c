@@ -43,15 +43,20 @@ step step_of(const setup *where, const recipe *plan)
 }
 
 /* The caching allocator keeps freed blocks for requests of about their size on the same stream.
- * So those of a layer and of the 16-bit logits lie idle at the peak, as do the spare buffers of
- * the stream that gathers weights; and blocks that were split leave gaps. */
-static double slack_of(const step *run, double working_bytes, double step_bytes)
+ * So those of a layer and of the 16-bit logits lie idle at the peak, and blocks that were split
+ * leave gaps. */
+static double batch_slack(const step *run, double working_bytes, double step_bytes)
+{
+    return run->where->allowed.cached_share * working_bytes +
+           run->where->common.costs.slack * step_bytes;
+}
+
+/* So do the spare buffers of the stream that gathers weights. */
+static double gathering_slack(const step *run)
 {
     const allowances *allowed = &run->where->allowed;
-    const double second_stream = is_fsdp(&run->plan) ? run->held.gathered_weights : 0;
-    return allowed->cached_share * (working_bytes + second_stream) +
-           allowed->zero3_cached * run->held.zero3_live_bytes +
-           run->where->common.costs.slack * step_bytes;
+    return (is_fsdp(&run->plan) ? allowed->cached_share * run->held.gathered_weights : 0) +
+           allowed->zero3_cached * run->held.zero3_live_bytes;
 }
 
 static double gradients_in_update(const state *held)
@@ -111,8 +116,9 @@ static peak traced_peak(const step *run, uint64_t micro_batch, uint64_t seq_len)
         alive.of[i] = fwplan_whole(fmax(fullest.of[i], 0));
         alive.total = fwplan_add(alive.total, alive.of[i]);
     }
-    const double slack = slack_of(run, passes.working_bytes, ledger_sum(&fullest));
-    alive.reserved = fwplan_add(alive.total, fwplan_whole(slack));
+    alive.batch_slack = batch_slack(run, passes.working_bytes, ledger_sum(&fullest));
+    alive.reserved =
+        fwplan_add(alive.total, fwplan_whole(alive.batch_slack + gathering_slack(run)));
     alive.runtime = overhead_bytes(&run->where->common.costs, run->plan.gpus);
     alive.required = fwplan_add(alive.reserved, alive.runtime);
     return alive;
@@ -155,8 +161,8 @@ uint64_t least_required(const step *run)
     /* A byte less for each term, which peak_of rounds by itself. */
     const double gathered = held->gathered_weights * run->where->common.costs.activation_factor;
     const double passing = fmax(gradients_in_update(held), gathered) + held->gradient_buffers;
-    const double bytes =
-        held->weights + held->optimizer + passing + slack_of(run, 0, passing) - TERMS;
+    const double bytes = held->weights + held->optimizer + passing + batch_slack(run, 0, passing) +
+                         gathering_slack(run) - TERMS;
     return fwplan_add(fwplan_whole(fmax(bytes, 0)),
                       overhead_bytes(&run->where->common.costs, run->plan.gpus));
 }

@@ -141,6 +141,31 @@ TEST(figures_stay_near_published_runs)
     assert_quoted("finetune.memory.required_bytes", over_sources);
 }
 
+/* Otherwise a device that is too small for the allocator could be said to fit. */
+TEST(the_doubt_covers_the_allocators_waste)
+{
+    FILE *file = fopen(SOURCE_DIR "/tests/data/finetune_slack.tsv", "r");
+    assert_non_null(file);
+    char line[1024];
+    size_t rows = 0, above_plan = 0;
+    while (fgets(line, sizeof line, file)) {
+        if (*line == '#')
+            continue;
+        char *rest = line;
+        plan("%s", strsep(&rest, "\t"));
+        const double planned = real_of(strsep(&rest, "="));
+        assert_non_null(rest);
+        const double excess = strtod(rest, NULL) - planned;
+        if (excess > real_of("finetune.doubt_bytes"))
+            fail_msg("%s: %.0f bytes more than planned", line, excess);
+        rows++;
+        above_plan += excess > 0;
+    }
+    fclose(file);
+    assert_true(above_plan > 0);
+    print_message("%zu replays, %zu above the plan\n", rows, above_plan);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -148,6 +173,7 @@ int main(void)
         RUN(peaks_follow_traces_of_sharding_kernels_and_optimizers),
         RUN(peaks_follow_traces_of_divided_sequences),
         RUN(figures_stay_near_published_runs),
+        RUN(the_doubt_covers_the_allocators_waste),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

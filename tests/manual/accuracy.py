@@ -44,6 +44,7 @@ MEMORY = [
     ("", "traces of ZeRO", "yes", "finetune_zero"),
     ("", "traces of ZeRO's offload and activation offload", "yes", "finetune_[za]*_offload"),
     ("", "traces of TRL's recipes, and of images", "yes", "trainer_*"),
+    ("fine-tuning: reserved", "replays of PyTorch's allocator on traces", "no", "finetune_slack"),
     ("pre-training: peak", "**SimuMax's runs on 8 B200s**", "yes", "pretrain_runs"),
     ("", "traces of torchtitan", "yes", "pretrain_fsdp"),
     ("pre-training: static memory", "Megatron-Core's modules", "yes", "megatron_ranks"),

@@ -47,6 +47,11 @@ class StorageMeter(TorchDispatchMode):
         peak, self.peak = self.peak, self.live
         return peak
 
+    def note(self, storage: torch.UntypedStorage, size: int) -> None:
+        self.seen.add(id(storage))
+        self.live += size
+        weakref.finalize(storage, self.release, id(storage), size)
+
     def release(self, key: int, size: int) -> None:
         self.seen.remove(key)
         self.live -= size
@@ -59,10 +64,7 @@ class StorageMeter(TorchDispatchMode):
             return result  # torch.tensor(x) stays on the host.
         for tensor in tree_leaves(result):
             if isinstance(tensor, Tensor) and id(held := tensor.untyped_storage()) not in self.seen:
-                size = round_up(held.nbytes())
-                self.seen.add(id(held))
-                self.live += size
-                weakref.finalize(held, self.release, id(held), size)
+                self.note(held, round_up(held.nbytes()))
         # Autograd sums two gradients in place unless the first is a view, but never under a
         # dispatch mode. The first is freed straight after, so the sum is no new high point.
         in_backward = torch._C._current_autograd_node() is not None and not torch.is_grad_enabled()

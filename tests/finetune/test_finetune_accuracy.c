@@ -144,24 +144,13 @@ TEST(figures_stay_near_published_runs)
 /* Otherwise a device that is too small for the allocator could be said to fit. */
 TEST(the_doubt_covers_the_allocators_waste)
 {
-    FILE *file = fopen(SOURCE_DIR "/tests/data/finetune_slack.tsv", "r");
-    assert_non_null(file);
-    char line[1024];
     size_t rows = 0, above_plan = 0;
-    while (fgets(line, sizeof line, file)) {
-        if (*line == '#')
-            continue;
-        char *rest = line;
-        plan("%s", strsep(&rest, "\t"));
-        const double planned = real_of(strsep(&rest, "="));
-        assert_non_null(rest);
-        const double excess = strtod(rest, NULL) - planned;
+    for (figure_file in = open_figures("finetune_slack.tsv"); next_figure(&in); rows++) {
+        const double excess = in.wanted - in.got;
         if (excess > real_of("finetune.doubt_bytes"))
-            fail_msg("%s: %.0f bytes more than planned", line, excess);
-        rows++;
+            fail_msg("%s: %.0f bytes more than planned", in.row, excess);
         above_plan += excess > 0;
     }
-    fclose(file);
     assert_true(above_plan > 0);
     print_message("%zu replays, %zu above the plan\n", rows, above_plan);
 }

@@ -4,33 +4,46 @@
 #include <stdlib.h>
 #include <string.h>
 
+figure_file open_figures(const char *name)
+{
+    char path[1024];
+    snprintf(path, sizeof path, SOURCE_DIR "/tests/data/%s", name);
+    const figure_file in = {.file = fopen(path, "r")};
+    assert_non_null(in.file);
+    return in;
+}
+
+bool next_figure(figure_file *in)
+{
+    while (!in->rest || !*in->rest) {
+        if (getline(&in->row, &in->room, in->file) <= 0) {
+            free(in->row);
+            fclose(in->file);
+            return false;
+        }
+        in->rest = *in->row == '#' ? NULL : in->row;
+        if (!in->rest)
+            continue;
+        if (*in->row == '{')
+            write_file("config.json", strsep(&in->rest, "\t"));
+        plan("%s %s", *in->row == '{' ? "config.json" : "", strsep(&in->rest, "\t"));
+    }
+    in->got = real_of(strsep(&in->rest, "="));
+    assert_non_null(in->rest);
+    in->wanted = strtod(strsep(&in->rest, " \n"), NULL);
+    return true;
+}
+
 score score_file(const char *name, double tolerance)
 {
-    char path[1024], *line = NULL;
-    size_t room = 0;
-    snprintf(path, sizeof path, SOURCE_DIR "/tests/data/%s", name);
-    FILE *file = fopen(path, "r");
-    assert_non_null(file);
     score sum = {0};
-    while (getline(&line, &room, file) > 0) {
-        if (*line == '#')
-            continue;
-        char *rest = line;
-        if (*line == '{')
-            write_file("config.json", strsep(&rest, "\t"));
-        plan("%s %s", *line == '{' ? "config.json" : "", strsep(&rest, "\t"));
-        while (rest && *rest) {
-            const double got = real_of(strsep(&rest, "="));
-            const double wanted = rest ? strtod(strsep(&rest, " \n"), NULL) : NAN;
-            assert_near(got, wanted, tolerance);
-            sum.figures++;
-            sum.mean += fabs(got / wanted - 1);
-            sum.worst = fmax(sum.worst, fabs(got / wanted - 1));
-            sum.too_low += got < wanted;
-        }
+    for (figure_file in = open_figures(name); next_figure(&in);) {
+        assert_near(in.got, in.wanted, tolerance);
+        sum.figures++;
+        sum.mean += fabs(in.got / in.wanted - 1);
+        sum.worst = fmax(sum.worst, fabs(in.got / in.wanted - 1));
+        sum.too_low += in.got < in.wanted;
     }
-    free(line);
-    fclose(file);
     assert_true(sum.figures > 0);
     sum.mean /= (double)sum.figures;
     print_message("%s: %zu figures, mean error %.2f%%, worst %.2f%%, %zu too low\n", name,

@@ -13,6 +13,21 @@ typedef struct score {
     size_t too_low;
 } score;
 
+typedef struct figure_file {
+    FILE *file;
+    char *row; /* its first column */
+    char *rest;
+    size_t room;
+    double got;
+    double wanted;
+} figure_file;
+
+/* Of a file in tests/data. */
+figure_file open_figures(const char *name);
+
+/* Leaves the plan of the figure's row as the last report. At the end it closes the file. */
+bool next_figure(figure_file *in);
+
 /* Of a file in tests/data. Each figure must be within `tolerance`, which is relative. */
 score score_file(const char *name, double tolerance);
 

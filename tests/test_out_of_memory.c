@@ -26,16 +26,14 @@ void *scarce_calloc(size_t count, size_t size)
     return refuses() ? NULL : real_calloc(count, size);
 }
 
-/* Else the catalogue would take the file for a broken one, and answer without it. */
-TEST(running_out_while_a_device_is_read_sticks_to_the_callers_arena)
+/* Refuses the first allocation of `work`, then its second, and so on until it needs no more. */
+static void assert_running_out_sticks(fwplan_status (*work)(arena *memory))
 {
-    write_file("card.ini", "memory = 24GiB\nnote = Mine.\n");
     bool was_refused = true;
     for (int nth = 1; was_refused; nth++) {
         arena memory = {0};
-        device_entry *entry;
         until_refusal = nth;
-        const fwplan_status status = read_device_file(&memory, "card", "card.ini", &entry, NULL);
+        const fwplan_status status = work(&memory);
         was_refused = until_refusal == 0;
         until_refusal = 0;
         assert_true(was_refused || (nth > 1 && !status));
@@ -44,29 +42,37 @@ TEST(running_out_while_a_device_is_read_sticks_to_the_callers_arena)
     }
 }
 
+static fwplan_status read_card(arena *memory)
+{
+    device_entry *entry;
+    return read_device_file(memory, "card", "card.ini", &entry, NULL);
+}
+
+/* Else the catalogue would take the file for a broken one, and answer without it. */
+TEST(running_out_while_a_device_is_read_sticks_to_the_callers_arena)
+{
+    write_file("card.ini", "memory = 24GiB\nnote = Mine.\n");
+    assert_running_out_sticks(read_card);
+}
+
 static const fwplan_quantity *const provides[] = {
     FWPLAN_QUANTITY(.key = "hours", .type = FWPLAN_REAL), NULL};
 
-/* Else a session would open, and blame its plugins for as long as it lived. */
-TEST(running_out_while_estimators_are_composed_sticks_to_the_sessions_arena)
+static fwplan_status compose_one_estimator(arena *memory)
 {
     plugin_file file = {.name = "lone"};
     plugin lone = {
         .file = &file, .status = PLUGIN_LOADED, .estimator = {.task = "own", .provides = provides}};
     const list plugins = {(void *[]){&lone, NULL}, 1, 2};
-    bool was_refused = true;
-    for (int nth = 1; was_refused; nth++) {
-        arena memory = {0};
-        list tasks;
-        fwplan_error error;
-        until_refusal = nth;
-        const fwplan_status status = compose(&memory, &plugins, &tasks, &error);
-        was_refused = until_refusal == 0;
-        until_refusal = 0;
-        assert_true(was_refused || (nth > 1 && !status));
-        assert_int_equal(memory.failed, was_refused);
-        arena_free(&memory);
-    }
+    list tasks;
+    fwplan_error error;
+    return compose(memory, &plugins, &tasks, &error);
+}
+
+/* Else a session would open, and blame its plugins for as long as it lived. */
+TEST(running_out_while_estimators_are_composed_sticks_to_the_sessions_arena)
+{
+    assert_running_out_sticks(compose_one_estimator);
 }
 
 int main(void)

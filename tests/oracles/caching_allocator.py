@@ -11,14 +11,14 @@ MIB = 2**20
 SMALL = MIB
 
 
-def rounded(size: int, unit: int) -> int:
-    return -(-size // unit) * unit
+def round_up(value: int, multiple: int = 512) -> int:
+    return -(-value // multiple) * multiple
 
 
 def segment_bytes(size: int) -> int:
     if size <= SMALL:
         return 2 * MIB
-    return 20 * MIB if size < 10 * MIB else rounded(size, 2 * MIB)
+    return 20 * MIB if size < 10 * MIB else round_up(size, 2 * MIB)
 
 
 @dataclass(slots=True)
@@ -73,7 +73,7 @@ class Allocator:
             pool[:] = [entry for entry in pool if entry[2].before or entry[2].after]
 
     def allocate(self, asked: int) -> Block:
-        size = rounded(asked, 512)
+        size = round_up(asked)
         pool = self.pools[size <= SMALL]
         if (best := bisect_left(pool, (size,))) < len(pool):
             block = pool[best][2]

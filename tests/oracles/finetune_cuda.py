@@ -12,6 +12,7 @@ from unittest.mock import patch
 import torch
 import torch.nn.functional as F
 from bitsandbytes.autograd._functions import MatMul8bitLt
+from caching_allocator import round_up
 from torch import Tensor, nn
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.utils._python_dispatch import TorchDispatchMode
@@ -20,10 +21,6 @@ from transformers import AttentionInterface
 
 aten = torch.ops.aten
 FLASH = "unmasked_kernel"
-
-
-def round_up(value: int, multiple: int = 512) -> int:
-    return -(-value // multiple) * multiple
 
 
 def hidden_bytes(func: Any, args: Any, result: Any) -> int:

@@ -15,7 +15,8 @@ from typing import Any
 from unittest.mock import patch
 
 import torch
-from finetune_cuda import hidden_bytes, round_up
+from caching_allocator import round_up
+from finetune_cuda import hidden_bytes
 from torch import Tensor
 from torch._subclasses.fake_tensor import FakeTensor
 from torch.distributed.tensor import DTensor

@@ -9,7 +9,8 @@ from unittest.mock import patch
 
 import torch
 import torch.distributed as dist
-from finetune_cuda import autocast, round_up
+from caching_allocator import round_up
+from finetune_cuda import autocast
 from torch import Tensor
 from torch.distributed.tensor.experimental._context_parallel import _attention as ring
 
